@@ -7,7 +7,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from medgate.store.database import SCHEMA_REVISION, Database, StoreError
-from medgate.store.tables import metadata
+from medgate.store.schema import metadata
 
 
 def test_the_migrations_make_todays_tables(tmp_path):

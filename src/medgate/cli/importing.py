@@ -26,9 +26,12 @@ def import_records(
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole report.")] = False,
 ) -> None:
     """Import FHIR Bundles, NDJSON, resources or a graph.json. Importing again is safe."""
+    from medgate.cli.search_wiring import index_new
     from medgate.cli.wiring import Site
 
-    report = run_import(Site(), source, paths)
+    site = Site()
+    report = run_import(site, source, paths)
+    index_new(site, embed=not no_embed)
     if as_json:
         show_json_lines([{field.name: getattr(report, field.name) for field in fields(report)}])
     else:

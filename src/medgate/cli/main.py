@@ -15,8 +15,12 @@ from medgate.cli import (
     importing,
     keys,
     mcp,
+    operations,
     policy,
+    search,
     serve,
+    sources,
+    users,
 )
 from medgate.cli.terminal import tell
 from medgate.errors import MedGateError, unforeseen
@@ -37,6 +41,10 @@ app.command()(export.export)
 app.command()(deid.deid)
 app.command()(extract.extract)
 app.command()(policy.label)
+app.add_typer(search.app)
+app.add_typer(sources.app)
+app.add_typer(operations.app)
+app.add_typer(users.app, name="user")
 app.add_typer(keys.app, name="key")
 app.add_typer(audit.app, name="audit")
 app.add_typer(consent.app, name="consent")

@@ -14,7 +14,9 @@ from medgate.deid.settings import DeidSettings
 from medgate.egress.address import base_url
 from medgate.errors import InvalidInputError
 from medgate.extract.settings import ExtractSettings
+from medgate.gate.accounts.settings import SignInSettings
 from medgate.gate.identity.settings import Issuers
+from medgate.search.settings import SearchSettings
 
 
 class Settings(BaseModel):
@@ -31,6 +33,8 @@ class Settings(BaseModel):
     web_search: WebSearchSettings = WebSearchSettings()
     deid: DeidSettings = DeidSettings()
     extract: ExtractSettings = ExtractSettings()
+    search: SearchSettings = SearchSettings()
+    sign_in: SignInSettings = SignInSettings()
 
 
 def load_settings(home: Path | None = None) -> Settings:

@@ -18,10 +18,14 @@ if TYPE_CHECKING:
     from medgate.audit.log import AuditLog
     from medgate.chat.loop import Chat
     from medgate.cli.settings import Settings
+    from medgate.gate.accounts.accounts import Accounts
     from medgate.gate.gate import Gate
     from medgate.gate.identity import Authenticator
     from medgate.gate.office import Office
+    from medgate.gate.oversight import Oversight
+    from medgate.gate.searching import Searcher
     from medgate.server.services import Services
+    from medgate.store.charts import StoredCharts
     from medgate.store.consents import StoredConsents
     from medgate.store.rulebooks import StoredRulebooks
 
@@ -32,7 +36,7 @@ class Site:
     """One installation of MedGate."""
 
     def __init__(self, home: Path | None = None, environ: Mapping[str, str] = os.environ) -> None:
-        self.home, self._environ = home or home_folder(), environ
+        self.home, self.environ = home or home_folder(), environ
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.tenant = environ.get("MEDGATE_TENANT") or "default"
         named_key = environ.get("MEDGATE_KEY_FILE")
@@ -88,17 +92,22 @@ class Site:
         return StoredConsents(self.database, self.keyring)
 
     @cached_property
+    def stored_charts(self) -> StoredCharts:
+        from medgate.store.charts import StoredCharts
+
+        return StoredCharts(self.database)
+
+    @cached_property
     def gate(self) -> Gate:
         from medgate.cli.deid_wiring import deidentifier_factory
+        from medgate.cli.sources_wiring import charts
         from medgate.gate.gate import Gate
         from medgate.gate.passage import Parts
         from medgate.gate.shaping import Shaper
-        from medgate.store.charts import StoredCharts
         from medgate.store.pseudonyms import Pseudonyms
 
         shaper = Shaper(Pseudonyms(self.database), deidentifier_factory(self.settings.deid))
-        charts = StoredCharts(self.database)
-        return Gate(Parts(charts, self.rulebooks, self.consents, shaper, self.audit))
+        return Gate(Parts(charts(self), self.rulebooks, self.consents, shaper, self.audit))
 
     @cached_property
     def office(self) -> Office:
@@ -117,6 +126,24 @@ class Site:
         )
 
     @cached_property
+    def searcher(self) -> Searcher:
+        from medgate.cli.search_wiring import searcher
+
+        return searcher(self)
+
+    @cached_property
+    def accounts(self) -> Accounts:
+        from medgate.cli.accounts_wiring import accounts
+
+        return accounts(self)
+
+    @cached_property
+    def oversight(self) -> Oversight:
+        from medgate.cli.portal_wiring import oversight
+
+        return oversight(self)
+
+    @cached_property
     def chat(self) -> Chat:
         from medgate.chat.loop import Chat
         from medgate.chat.models import Models
@@ -125,12 +152,20 @@ class Site:
 
         settings = self.settings
         vault = Vault(self.database, self.keyring, settings.conversation_hours * 3600)
-        models, search = Models(settings.models, self._environ), WebSearch(settings.web_search)
+        models, search = Models(settings.models, self.environ), WebSearch(settings.web_search)
         return Chat(self.gate, vault, models, search, settings.max_tool_rounds)
 
     @cached_property
     def services(self) -> Services:
         from medgate.server.services import Services
 
-        public_url = self.settings.public_url
-        return Services(self.gate, self.office, self.chat, self.authenticator, public_url)
+        return Services(
+            self.gate,
+            self.office,
+            self.oversight,
+            self.searcher,
+            self.chat,
+            self.authenticator,
+            self.accounts,
+            self.settings.public_url,
+        )

@@ -12,7 +12,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from medgate.errors import MedGateError
-from medgate.server import metadata, routes, signin
+from medgate.server import metadata, pages, portal, routes, search, signin, workspace
 from medgate.server.safety import Safety, invalid_request, refusal
 from medgate.server.services import Services
 
@@ -53,9 +53,8 @@ def create_app(services: Services, mcp: Mounted | None = None) -> FastAPI:
     )
     app.state.services = services
     app.add_middleware(Safety)
-    app.include_router(routes.router)
-    app.include_router(signin.router)
-    app.include_router(metadata.router)
+    for part in (routes, search, workspace, portal, signin, metadata, pages):
+        app.include_router(part.router)
     if mcp:
         # A mount would redirect to `/mcp/`, which many clients do not follow.
         app.router.routes.append(Route("/mcp", mcp))

@@ -8,9 +8,12 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from medgate.chat.loop import Chat
 from medgate.errors import DeniedError, UnauthenticatedError
+from medgate.gate.accounts.accounts import Accounts
 from medgate.gate.gate import Gate
 from medgate.gate.identity import Authenticator
 from medgate.gate.office import Office
+from medgate.gate.oversight import Oversight
+from medgate.gate.searching import Searcher
 from medgate.policy.caller import Caller
 
 SESSION_COOKIE = "medgate_session"
@@ -20,8 +23,11 @@ SESSION_COOKIE = "medgate_session"
 class Services:
     gate: Gate
     office: Office
+    oversight: Oversight
+    searcher: Searcher
     chat: Chat
     authenticator: Authenticator
+    accounts: Accounts
     public_url: str | None
 
 

@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError
 
 from medgate.errors import MedGateError
 
-SCHEMA_REVISION = "0001"
+SCHEMA_REVISION = "0005"
 _BUSY_SECONDS = 30
 _VALUES_PER_QUERY = 900
 

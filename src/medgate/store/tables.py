@@ -19,40 +19,40 @@ from sqlalchemy.schema import SchemaItem
 metadata = MetaData()
 
 
-def _table(name: str, *items: SchemaItem) -> Table:
+def table(name: str, *items: SchemaItem) -> Table:
     """Every row belongs to a tenant, which leads its key."""
-    return Table(name, metadata, *_keys("tenant"), *items)
+    return Table(name, metadata, *keys("tenant"), *items)
 
 
-def _keys(*names: str) -> list[Column[str]]:
+def keys(*names: str) -> list[Column[str]]:
     return [Column(name, Text, primary_key=True) for name in names]
 
 
-def _part_of_resource() -> ForeignKeyConstraint:
+def part_of_resource() -> ForeignKeyConstraint:
     names = ["tenant", "source", "id", "type"]
     return ForeignKeyConstraint(names, [f"resources.{name}" for name in names], ondelete="CASCADE")
 
 
-sources = _table(
+sources = table(
     "sources",
-    *_keys("name"),
+    *keys("name"),
     Column("handle", Text, nullable=False),
     # Rises with every change to what charts share: staff, places, drugs and reference material.
     Column("revision", BigInteger, nullable=False),
 )
 
 # The files of imports that have not finished.
-imports = _table(
+imports = table(
     "imports",
-    *_keys("source", "path"),
+    *keys("source", "path"),
     Column("size", BigInteger, nullable=False),
     Column("run", Text, nullable=False),
 )
 
 # The id comes before the type because a `urn:uuid:` reference gives no type.
-resources = _table(
+resources = table(
     "resources",
-    *_keys("source", "id", "type"),
+    *keys("source", "id", "type"),
     Column("subject", Text),
     # The subject without a server's address: what a chart is looked up by. Empty for nobody.
     Column("owner", Text, nullable=False),
@@ -65,25 +65,25 @@ resources = _table(
 )
 
 # What is remembered of a deleted resource, so that an old copy does not bring it back.
-tombstones = _table(
+tombstones = table(
     "tombstones",
-    *_keys("source", "id", "type"),
+    *keys("source", "id", "type"),
     Column("digest", LargeBinary),
     Column("last_updated", Float),
     Column("version", BigInteger),
 )
 
 # The other names of a resource: its fullUrl, and a conditional reference for each identifier.
-aliases = _table(
+aliases = table(
     "aliases",
-    *_keys("source", "id", "type", "alias"),
-    _part_of_resource(),
+    *keys("source", "id", "type", "alias"),
+    part_of_resource(),
     Index("aliases_by_alias", "tenant", "source", "alias", "id", "type"),
 )
 
-documents = _table(
+documents = table(
     "documents",
-    *_keys("source", "id", "type"),
+    *keys("source", "id", "type"),
     Column("position", Integer, primary_key=True, autoincrement=False),
     Column("content_type", Text, nullable=False),
     Column("url", Text),
@@ -91,13 +91,13 @@ documents = _table(
     Column("pages", JSON, nullable=False),
     Column("size", BigInteger),
     Column("body", LargeBinary),
-    _part_of_resource(),
+    part_of_resource(),
 )
 
 # A row outlives its Patient resource, so that an issued id never passes to anyone else.
-patients = _table(
+patients = table(
     "patients",
-    *_keys("id"),
+    *keys("id"),
     Column("source", Text, nullable=False),
     Column("fhir_id", Text, nullable=False),
     Column("handle", Text, nullable=False),
@@ -110,15 +110,15 @@ patients = _table(
     Index("patients_by_handle", "tenant", "handle"),
 )
 
-patient_terms = _table(
+patient_terms = table(
     "patient_terms",
-    *_keys("term", "patient_id"),
+    *keys("term", "patient_id"),
     Index("patient_terms_by_patient", "tenant", "patient_id"),
 )
 
-credentials = _table(
+credentials = table(
     "credentials",
-    *_keys("id"),
+    *keys("id"),
     Column("digest", LargeBinary, nullable=False),
     Column("kind", Text, nullable=False),
     Column("caller", JSON, nullable=False),
@@ -128,9 +128,9 @@ credentials = _table(
     Index("credentials_by_digest", "digest", unique=True),
 )
 
-conversations = _table(
+conversations = table(
     "conversations",
-    *_keys("id"),
+    *keys("id"),
     Column("version", Integer, nullable=False),
     Column("expires", Float, nullable=False),
     Column("sealed", LargeBinary, nullable=False),
@@ -138,7 +138,7 @@ conversations = _table(
 )
 
 # Every version of a tenant's policy and of its category mappings.
-rulebooks = _table(
+rulebooks = table(
     "rulebooks",
     Column("version", Integer, primary_key=True, autoincrement=False),
     Column("saved", Float, nullable=False),
@@ -147,17 +147,17 @@ rulebooks = _table(
     Column("mappings", Text, nullable=False),
 )
 
-consents = _table(
+consents = table(
     "consents",
-    *_keys("id"),
+    *keys("id"),
     Column("patient_id", Text, nullable=False),
     Column("body", Text, nullable=False),
     Index("consents_by_patient", "tenant", "patient_id"),
 )
 
-glass_breaks = _table(
+glass_breaks = table(
     "glass_breaks",
-    *_keys("id"),
+    *keys("id"),
     Column("patient_id", Text, nullable=False),
     Column("subject", Text, nullable=False),
     Column("started", Float, nullable=False),
@@ -167,33 +167,33 @@ glass_breaks = _table(
     Index("glass_breaks_by_patient", "tenant", "patient_id"),
 )
 
-pseudonyms = _table(
+pseudonyms = table(
     "pseudonyms",
-    *_keys("recipient", "patient_id", "key"),
+    *keys("recipient", "patient_id", "key"),
     Column("pseudonym", Text, nullable=False),
     Index("pseudonyms_by_pseudonym", "tenant", "recipient", "pseudonym", unique=True),
 )
 
-audit_heads = _table(
+audit_heads = table(
     "audit_heads",
     Column("sequence", BigInteger, nullable=False),
     Column("mac", Text, nullable=False),
 )
 
-audit_rows = _table(
+audit_rows = table(
     "audit_rows",
     Column("sequence", BigInteger, primary_key=True, autoincrement=False),
     Column("entry", Text, nullable=False),
     Column("mac", Text, nullable=False),
 )
 
-audit_patients = _table(
+audit_patients = table(
     "audit_patients",
-    *_keys("patient_id"),
+    *keys("patient_id"),
     Column("sequence", BigInteger, primary_key=True, autoincrement=False),
 )
 
-audit_payloads = _table(
+audit_payloads = table(
     "audit_payloads",
     Column("sequence", BigInteger, primary_key=True, autoincrement=False),
     Column("sealed", LargeBinary, nullable=False),

@@ -1,0 +1,5 @@
+"""Backups, keys and health."""
+
+import typer
+
+app = typer.Typer()

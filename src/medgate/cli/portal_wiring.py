@@ -1,0 +1,8 @@
+"""Builds the oversight."""
+
+from medgate.cli.wiring import Site
+from medgate.gate.oversight import Oversight
+
+
+def oversight(site: Site) -> Oversight:
+    return Oversight()

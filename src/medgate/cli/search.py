@@ -1,0 +1,5 @@
+"""`medgate search` and `medgate index`."""
+
+import typer
+
+app = typer.Typer()

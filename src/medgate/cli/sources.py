@@ -1,0 +1,5 @@
+"""`medgate source` and `medgate sync`."""
+
+import typer
+
+app = typer.Typer()

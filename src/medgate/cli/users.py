@@ -1,0 +1,5 @@
+"""`medgate user`."""
+
+import typer
+
+app = typer.Typer()

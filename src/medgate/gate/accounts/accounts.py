@@ -1,0 +1,5 @@
+"""Accounts and sessions."""
+
+
+class Accounts:
+    pass

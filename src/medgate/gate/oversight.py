@@ -1,0 +1,5 @@
+"""What a privacy officer may look at."""
+
+
+class Oversight:
+    pass

@@ -1,0 +1,5 @@
+"""Search, behind the gate."""
+
+
+class Searcher:
+    pass

@@ -1,0 +1,1 @@
+"""Rankers, their fusion, and the entity graph of one chart."""

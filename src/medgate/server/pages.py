@@ -1,0 +1,5 @@
+"""Serves the web app."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The compliance portal's API."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

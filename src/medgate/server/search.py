@@ -1,0 +1,5 @@
+"""The REST API of search."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""What the clinician's pages read."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,8 @@
+"""Accounts and what sign-in keeps."""
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    pass
