@@ -2,7 +2,15 @@ import pytest
 
 from tests.gateway import Gateway
 from tests.mocks.vendors import VENDORS, MockVendor
+from tests.stores import drop_databases
 from tests.ward import EVERYONE
+
+
+@pytest.fixture
+def tmp_path(tmp_path):
+    """With it go the PostgreSQL databases of the folders in it."""
+    yield tmp_path
+    drop_databases(tmp_path)
 
 
 @pytest.fixture

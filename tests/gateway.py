@@ -17,6 +17,7 @@ from medgate.ingest.importer import import_files
 from medgate.policy.caller import Caller
 from medgate.policy.consent import Consent
 from medgate.server.app import create_app
+from tests.stores import store_environ
 
 QUICK_RETRIES = "".join(
     f"[models.{name}]\nretry_delay = 0.001\n" for name in ("claude", "gpt4", "gemini")
@@ -46,7 +47,7 @@ class Events(list):
 
 class Gateway:
     def __init__(self, home, environ=None, config=""):
-        self.home, self.environ = home, environ or {}
+        self.home, self.environ = home, _with_store(home, environ)
         home.mkdir(parents=True, exist_ok=True)
         (home / "config.toml").write_text(config + "\n" + QUICK_RETRIES)
         self.site = Site(home, self.environ)
@@ -127,11 +128,16 @@ class Gateway:
         self.site.database.close()
 
 
+def _with_store(home, environ):
+    environ = environ or {}
+    return environ if "MEDGATE_DATABASE_URL" in environ else store_environ(home) | environ
+
+
 def medgate(home, *arguments, stdin=None, environ=None):
     """Run the real command."""
     return subprocess.run(
         [sys.executable, "-m", "medgate", *map(str, arguments)],
-        env={"MEDGATE_HOME": str(home), **(environ or {})},
+        env={"MEDGATE_HOME": str(home), **_with_store(home, environ)},
         input=stdin,
         capture_output=True,
         encoding="utf-8",

@@ -1,4 +1,3 @@
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -8,15 +7,16 @@ from medgate.audit.event import Event
 from medgate.audit.log import AuditLog
 from medgate.audit.verification import BrokenChainError, verify
 from medgate.policy.caller import Caller
-from medgate.store.database import Database
-from medgate.store.keyring import Keyring, create_key_file
+from medgate.store.database import StoreError
+from medgate.store.keyring import open_keyring
+from tests.stores import open_database, tamper
 
 DOCTOR = Caller("default", "doctor", "physician", ("treatment",), "trusted")
 
 
 def open_log(folder):
-    create_key_file(folder / "key")
-    return AuditLog(Database(folder / "store.db"), Keyring(folder / "key"), folder)
+    database = open_database(folder)
+    return AuditLog(database, open_keyring(database, folder / "key"), folder)
 
 
 @pytest.fixture
@@ -29,21 +29,16 @@ def log(tmp_path):
     return log
 
 
-def tamper(folder, script):
-    with sqlite3.connect(folder / "store.db") as connection:
-        connection.executescript(script)
-
-
-UNLOCK = "DROP TRIGGER audit_rows_no_update; DROP TRIGGER audit_rows_no_delete;"
 CUT_TAIL = """DELETE FROM audit_rows WHERE sequence > 3;
     DELETE FROM audit_patients WHERE sequence > 3;
-    UPDATE audit_heads SET sequence = 3, mac = (SELECT mac FROM audit_rows WHERE sequence = 3);"""
+    UPDATE audit_heads SET sequence = 3, mac = (SELECT mac FROM audit_rows WHERE sequence = 3)"""
 
 
 @pytest.mark.parametrize("change", ["DELETE FROM audit_rows", "UPDATE audit_rows SET mac = ''"])
 def test_rows_cannot_be_changed(tmp_path, log, change):
-    with pytest.raises(sqlite3.IntegrityError, match="append-only"):
-        tamper(tmp_path, change)
+    database = open_database(tmp_path)
+    with pytest.raises(StoreError, match="append-only"), database.writing() as connection:
+        connection.exec_driver_sql(change)
     assert verify(log, "default") == 5
 
 
@@ -57,13 +52,13 @@ def test_rows_cannot_be_changed(tmp_path, log, change):
     ],
 )
 def test_tampering_is_found(tmp_path, log, script, fault):
-    tamper(tmp_path, UNLOCK + script)
+    tamper(open_database(tmp_path), *script.split(";"))
     with pytest.raises(BrokenChainError, match=fault):
         verify(log, "default")
 
 
 def test_a_cut_tail_is_found_after_the_log_has_grown_again(tmp_path, log):
-    tamper(tmp_path, UNLOCK + CUT_TAIL)
+    tamper(open_database(tmp_path), *CUT_TAIL.split(";"))
     for _ in range(4):
         log.record(Event.by(DOCTOR, "read"))
     with pytest.raises(BrokenChainError, match="row 4 is not the one"):

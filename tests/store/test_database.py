@@ -8,13 +8,14 @@ from alembic.script import ScriptDirectory
 
 from medgate.store.database import SCHEMA_REVISION, Database, StoreError
 from medgate.store.schema import metadata
+from tests.stores import open_database
 
 
 def test_the_migrations_make_todays_tables(tmp_path):
     config = Config()
     config.set_main_option("script_location", "medgate.store:migrations")
     assert ScriptDirectory.from_config(config).get_current_head() == SCHEMA_REVISION
-    with Database(tmp_path / "store.db").reading() as connection:
+    with open_database(tmp_path).reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 

@@ -6,17 +6,17 @@ from sqlalchemy import func, select
 from medgate.errors import InvalidInputError, NotFoundError, UnauthenticatedError
 from medgate.policy.caller import Caller
 from medgate.store.credentials import Credentials
-from medgate.store.database import Database
 from medgate.store.keyring import Keyring, create_key_file
 from medgate.store.tables import conversations
 from medgate.store.vault import Vault
+from tests.stores import open_database
 
 DOCTOR = Caller("default", "doctor", "physician", ("treatment",), "trusted", frozenset({"p1"}))
 
 
 @pytest.fixture
 def database(tmp_path):
-    return Database(tmp_path / "store.db")
+    return open_database(tmp_path)
 
 
 @pytest.fixture

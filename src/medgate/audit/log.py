@@ -1,12 +1,13 @@
 """The audit log: one keyed hash chain for each tenant, with checkpoints outside the database."""
 
+import socket
 import uuid
 import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import msgspec
 from sqlalchemy import Connection, and_, bindparam, insert, select, update
@@ -14,12 +15,16 @@ from sqlalchemy import Connection, and_, bindparam, insert, select, update
 from medgate.audit.event import Event
 from medgate.errors import MedGateError, NotFoundError
 from medgate.store.database import Database
-from medgate.store.keyring import Keyring
+from medgate.store.keyring import Key, Keyring
 from medgate.store.tables import audit_heads, audit_patients, audit_payloads, audit_rows
+from medgate.store.upkeep_tables import site_keys
 
 _ROWS_PER_READ = 2000
 _OF_TENANT = audit_heads.c.tenant == bindparam("of")
-_TAKE_HEAD = select(audit_heads.c.sequence, audit_heads.c.mac).where(_OF_TENANT).with_for_update()
+_KEY_IN_USE = (
+    select(site_keys.c.fingerprint).order_by(site_keys.c.number.desc()).limit(1).scalar_subquery()
+)
+_HEAD = select(audit_heads.c.sequence, audit_heads.c.mac, _KEY_IN_USE).where(_OF_TENANT)
 _MOVE_HEAD = update(audit_heads).where(_OF_TENANT)
 _ADD_ROW, _ADD_PATIENT = insert(audit_rows), insert(audit_patients)
 
@@ -36,14 +41,14 @@ class Link(NamedTuple):
 
 class AuditLog:
     def __init__(self, database: Database, keyring: Keyring, checkpoints: Path) -> None:
-        self._database, self._keyring, self._checkpoints = database, keyring, checkpoints
+        self._database, self._keyring, self.checkpoints = database, keyring, checkpoints
 
     def record(self, event: Event, payload: bytes | None = None) -> str:
         event.id = str(uuid.uuid4())
         if payload is not None:
             event.payload_mac = self._keyring.sign("audit payload", payload).hex()
-            payload = self._keyring.seal(zlib.compress(payload, 1), event.id)
-        with self._database.writing() as connection:
+            payload = zlib.compress(payload, 1)
+        with self._database.writing(f"audit {event.tenant}") as connection:
             mac = self._append(connection, event, payload)
         self._checkpoint(event, mac)
         return event.id
@@ -81,23 +86,37 @@ class AuditLog:
         with self._database.reading() as connection:
             return connection.scalar(select(audit_heads.c.sequence).filter_by(tenant=tenant)) or 0
 
-    def mac(self, previous_mac: str, entry: str) -> str:
-        return self._keyring.sign("audit chain", (previous_mac + entry).encode()).hex()
+    def tenants(self) -> list[str]:
+        """Those that have rows, or had when a checkpoint was written."""
+        with self._database.reading() as connection:
+            stored = set(connection.scalars(select(audit_heads.c.tenant)))
+        return sorted(stored | {_tenant_of(path) for path in self.checkpoints.glob("*.log")})
+
+    def keys(self) -> list[Key]:
+        return self._keyring.reload()
 
     def checkpoint_file(self, tenant: str) -> Path:
-        return self._checkpoints / f"{quote(tenant, safe='')}.log"
+        """This node's. Appends from several machines to one shared file overwrite each other."""
+        node = f"@{quote(socket.gethostname(), safe='')}" if self._database.is_postgres else ""
+        return self.checkpoints / f"{quote(tenant, safe='')}{node}.log"
 
-    def _append(self, connection: Connection, event: Event, sealed: bytes | None) -> str:
-        head = connection.execute(_TAKE_HEAD, {"of": event.tenant}).first()
+    def checkpoint_files(self, tenant: str) -> list[Path]:
+        return [path for path in self.checkpoints.glob("*.log") if _tenant_of(path) == tenant]
+
+    def _append(self, connection: Connection, event: Event, payload: bytes | None) -> str:
+        head = connection.execute(_HEAD, {"of": event.tenant}).first()
         if head is None:
             connection.execute(
                 insert(audit_heads), {"tenant": event.tenant, "sequence": 0, "mac": ""}
             )
-        last, previous_mac = head or (0, "")
+            head = connection.execute(_HEAD, {"of": event.tenant}).one()
+        last, previous_mac, fingerprint = head
+        # Read under the lock, so that no row has an older key than the row before it.
+        signer = self._keyring.follow(connection, fingerprint)
         event.sequence = last + 1
         event.time = datetime.now(UTC).isoformat(timespec="milliseconds")
         entry = msgspec.json.encode(event).decode()
-        mac = self.mac(previous_mac, entry)
+        mac = signer.chain(previous_mac, entry)
         key = {"tenant": event.tenant, "sequence": event.sequence}
         connection.execute(_ADD_ROW, key | {"entry": entry, "mac": mac})
         connection.execute(_MOVE_HEAD, {"of": event.tenant, "sequence": event.sequence, "mac": mac})
@@ -105,7 +124,8 @@ class AuditLog:
             connection.execute(
                 _ADD_PATIENT, [key | {"patient_id": one} for one in set(event.patients)]
             )
-        if sealed is not None:
+        if payload is not None:
+            sealed = self._keyring.seal(payload, event.id)
             connection.execute(insert(audit_payloads), key | {"sealed": sealed})
         return mac
 
@@ -116,3 +136,7 @@ class AuditLog:
                 log.write(f"{event.sequence} {mac}\n".encode())
         except OSError as error:
             raise MedGateError(f"The audit checkpoint failed: {error.strerror}.") from None
+
+
+def _tenant_of(checkpoint_file: Path) -> str:
+    return unquote(checkpoint_file.stem.partition("@")[0])

@@ -1,9 +1,11 @@
 """Proves that a tenant's audit log is whole: nothing changed, removed, reordered or cut off."""
 
+import heapq
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
-from medgate.audit.log import AuditLog
+from medgate.audit.log import AuditLog, Link
 from medgate.errors import MedGateError
 
 # A power cut can leave half a line, with the next one written straight after it.
@@ -20,7 +22,9 @@ def verify(log: AuditLog, tenant: str) -> int:
     """Return the number of rows, or raise at the first fault."""
     chain = _Chain(log, tenant)
     checked = 0
-    for sequence, mac in _checkpoints(log, tenant):
+    # Only those written by now: a later one may name a row that the chain was read without.
+    files = [checkpoints_in(path, path.stat().st_size) for path in log.checkpoint_files(tenant)]
+    for sequence, mac in heapq.merge(*files):
         chain.follow_to(sequence)
         if chain.length < sequence:
             raise BrokenChainError(
@@ -34,13 +38,15 @@ def verify(log: AuditLog, tenant: str) -> int:
     if chain.length < head:
         raise BrokenChainError(f"The audit log ends at row {chain.length} of {head}.")
     if chain.length and not checked:
-        raise BrokenChainError(f"The checkpoints in {log.checkpoint_file(tenant)} are missing.")
+        raise BrokenChainError(f"The checkpoints in {log.checkpoints} are missing.")
     return chain.length
 
 
 class _Chain:
     def __init__(self, log: AuditLog, tenant: str) -> None:
         self._log, self._links = log, log.links(tenant)
+        self._key_index = 0
+        self._keys = log.keys()
         self.length = 0
         self.recent = {0: ""}
 
@@ -48,22 +54,28 @@ class _Chain:
         while (sequence is None or self.length < sequence) and (link := next(self._links, None)):
             if link.sequence != self.length + 1:
                 raise BrokenChainError(f"Audit row {self.length + 1} is missing.")
-            if link.mac != self._log.mac(self.recent[self.length], link.entry):
+            if not self._is_signed(link):
                 raise BrokenChainError(f"Audit row {link.sequence} was changed, or the key was.")
             self.length += 1
             self.recent[self.length] = link.mac
             self.recent.pop(self.length - _REORDERING, None)
 
+    def _is_signed(self, link: Link) -> bool:
+        """By the key of the row before, or a later one: a retired key signs nothing more."""
+        previous_mac = self.recent[self.length]
+        while link.mac != self._keys[self._key_index].chain(previous_mac, link.entry):
+            self._key_index += 1
+            self._keys = self._log.keys()
+            if self._key_index == len(self._keys):
+                return False
+        return True
 
-def _checkpoints(log: AuditLog, tenant: str) -> Iterator[tuple[int, str]]:
-    path = log.checkpoint_file(tenant)
-    if not path.exists():
-        return
-    # Only those written by now: a later one may name a row that the chain was read without.
-    remaining = path.stat().st_size
+
+def checkpoints_in(path: Path, size: int) -> Iterator[tuple[int, str]]:
+    """Each row's number and MAC, from the first `size` bytes of a file."""
     with path.open(errors="replace") as lines:
         for line in lines:
-            if (remaining := remaining - len(line)) < 0:
+            if (size := size - len(line)) < 0:
                 return
             if found := _CHECKPOINT.fullmatch(line):
                 yield int(found["sequence"]), found["mac"]

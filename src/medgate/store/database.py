@@ -1,19 +1,20 @@
 """Opens the database, brings its tables up to date, and hands out transactions."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from sqlite3 import Connection as SqliteConnection
 from threading import Lock
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
-from sqlalchemy import URL, Connection, create_engine, event, inspect, text
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
+from sqlalchemy.exc import DBAPIError, TimeoutError
 
 from medgate.errors import MedGateError
 
-SCHEMA_REVISION = "0005"
-_BUSY_SECONDS = 30
+SCHEMA_REVISION = "0006"
+STORE_FILE = "medgate.db"
+BUSY_SECONDS = 30
 _VALUES_PER_QUERY = 900
 
 Value = TypeVar("Value")
@@ -23,60 +24,130 @@ class StoreError(MedGateError):
     """The database could not be read or written."""
 
 
-class Database:
+class Backend(Protocol):
+    """What differs between SQLite and PostgreSQL."""
+
+    engine: Engine
+    begin_reading: str
+    scrub: str
+
+    def begin_writing(self, lane: str) -> str:
+        """Writers that begin with the same statement take turns."""
+
+    def cause(self, error: BaseException) -> str:
+        """What went wrong, without any stored value or password."""
+
+
+class Sqlite:
+    begin_reading = "BEGIN"
+    scrub = "PRAGMA wal_checkpoint(TRUNCATE)"
+
     def __init__(self, path: Path) -> None:
-        path.touch(mode=0o600)
+        # Closing any handle on the file would drop the locks that this process holds on it.
+        if not path.exists():
+            path.touch(mode=0o600)
         self.engine = create_engine(
             URL.create("sqlite", database=str(path)),
             hide_parameters=True,
             max_overflow=-1,
-            connect_args={"timeout": _BUSY_SECONDS},
+            connect_args={"timeout": BUSY_SECONDS},
         )
         event.listen(self.engine, "connect", _configure)
-        # SQLite makes a waiting writer sleep and poll. This process's threads queue here instead.
-        self._writer = Lock()
-        self._migrate()
 
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
+    def begin_writing(self, lane: str) -> str:
+        return "BEGIN IMMEDIATE"
+
+    def cause(self, error: BaseException) -> str:
+        return str(error)
+
+
+class Database:
+    def __init__(self, location: Path | str, migrate: bool = True) -> None:
+        """`location` is a SQLite file, or the URL of a PostgreSQL database."""
+        self.location = location
+        self._backend = _backend(location)
+        self.engine = self._backend.engine
+        # A waiting writer polls, or holds a connection. This process's threads queue here instead.
+        self._turns: dict[str, Lock] = {}
+        if migrate and self.revision() != SCHEMA_REVISION:
+            with self.writing() as connection:
+                upgrade(connection)
+
+    @property
+    def is_postgres(self) -> bool:
+        return isinstance(self.location, str)
+
+    def reading(self) -> AbstractContextManager[Connection]:
         """One consistent view of the data, whatever is imported meanwhile."""
-        with self._transaction("BEGIN") as connection:
-            yield connection
+        return self._transaction(self._backend.begin_reading)
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """Holds the write lock from the start. What it wrote is on disk when it ends."""
-        with self._writer, self._transaction("BEGIN IMMEDIATE") as connection:
+    def writing(self, lane: str = "") -> Iterator[Connection]:
+        """Holds the write lock from the start. What it wrote is on disk when it ends.
+
+        On PostgreSQL each lane has a lock of its own, across all nodes. Name one for tables that
+        an import never writes, so as not to wait for it. SQLite has one lock for all.
+        """
+        begin = self._backend.begin_writing(lane)
+        with self._turns.setdefault(begin, Lock()), self._transaction(begin) as connection:
             yield connection
+
+    def revision(self) -> str | None:
+        """That of the store's tables, or None if it has none yet."""
+        with self.reading() as connection:
+            if not inspect(connection).has_table("alembic_version"):
+                return None
+            return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
+
+    def scrub(self) -> None:
+        """After an erasure, drop what copies of the deleted rows the engine lets us drop."""
+        with self._failures(), self.engine.connect() as connection:
+            connection.exec_driver_sql(self._backend.scrub)
 
     def close(self) -> None:
         self.engine.dispose()
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
-        try:
-            with self.engine.begin() as connection:
-                connection.exec_driver_sql(begin)
-                yield connection
-        except DBAPIError as error:
-            raise StoreError(f"The database failed: {error.orig}.") from None
-
-    def _migrate(self) -> None:
-        with self.reading() as connection:
-            if _revision(connection) == SCHEMA_REVISION:
-                return
-        from alembic import command
-        from alembic.config import Config
-        from alembic.util import CommandError
-
-        config = Config()
-        config.set_main_option("script_location", "medgate.store:migrations")
-        with self.writing() as connection:
-            config.attributes["connection"] = connection
+        with self._failures(), self.engine.connect() as connection:
             try:
-                command.upgrade(config, SCHEMA_REVISION)
-            except CommandError:
-                raise StoreError("A later version of MedGate wrote this store: upgrade.") from None
+                connection.exec_driver_sql(begin)
+            except DBAPIError as error:
+                if not error.connection_invalidated:
+                    raise
+                # The server dropped it while it was idle, so nothing is lost by a new one.
+                connection.rollback()
+                connection.exec_driver_sql(begin)
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError as error:
+            cause = self._backend.cause(error.orig or error)
+            raise StoreError(f"The database failed: {cause}.") from None
+        except TimeoutError:
+            raise StoreError("The database is too busy: no connection came free.") from None
+
+
+def store_location(home: Path, environ: Mapping[str, str]) -> Path | str:
+    return environ.get("MEDGATE_DATABASE_URL") or home / STORE_FILE
+
+
+def upgrade(connection: Connection, revision: str = SCHEMA_REVISION) -> None:
+    """Run the migrations that the store lacks. Of nodes that start at once, one finds any."""
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "medgate.store:migrations")
+    try:
+        command.upgrade(config, revision)
+    except CommandError:
+        raise StoreError("A later version of MedGate wrote this store: upgrade.") from None
 
 
 def in_groups(values: Collection[Value]) -> Iterator[list[Value]]:
@@ -86,14 +157,21 @@ def in_groups(values: Collection[Value]) -> Iterator[list[Value]]:
         yield listed[start : start + _VALUES_PER_QUERY]
 
 
+def _backend(location: Path | str) -> Backend:
+    if isinstance(location, Path):
+        return Sqlite(location)
+    try:
+        from medgate.store.postgres import Postgres
+    except ImportError:
+        raise StoreError(
+            "PostgreSQL needs the `postgres` extra: pip install '.[postgres]' in MedGate's folder."
+        ) from None
+    return Postgres(location, BUSY_SECONDS)
+
+
 def _configure(connection: SqliteConnection, _record: object) -> None:
     connection.isolation_level = None
     # In WAL mode only FULL syncs each commit, which an audit row needs.
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "cache_size=-32000"):
+    durable = ("journal_mode=WAL", "synchronous=FULL")
+    for pragma in (*durable, "foreign_keys=ON", "secure_delete=ON", "cache_size=-32000"):
         connection.execute(f"PRAGMA {pragma}")
-
-
-def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
-        return None
-    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()

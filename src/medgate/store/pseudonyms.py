@@ -28,7 +28,11 @@ class Pseudonyms:
             "patient_id": patient_id,
         }
         query = select(pseudonyms.c.key, pseudonyms.c.pseudonym).filter_by(**owner)
-        with self._database.writing() as connection:
+        with self._database.reading() as connection:
+            issued = {row.key: row.pseudonym for row in connection.execute(query)}
+        if all(key in issued for key in keys):
+            return issued
+        with self._database.writing("pseudonyms") as connection:
             issued = {row.key: row.pseudonym for row in connection.execute(query)}
             new = {key: PREFIX + secrets.token_hex(16) for key in keys if key not in issued}
             if new:

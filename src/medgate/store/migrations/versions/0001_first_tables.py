@@ -207,6 +207,16 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("tenant", "source", "id", "type", "position"),
     )
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute(
+            "CREATE FUNCTION refuse_audit_change() RETURNS trigger LANGUAGE plpgsql AS "
+            "$$ BEGIN RAISE EXCEPTION 'the audit log is append-only'; END $$"
+        )
+        op.execute(
+            "CREATE TRIGGER audit_rows_append_only BEFORE UPDATE OR DELETE OR TRUNCATE "
+            "ON audit_rows EXECUTE FUNCTION refuse_audit_change()"
+        )
+        return
     for change in ("UPDATE", "DELETE"):
         op.execute(
             f"CREATE TRIGGER audit_rows_no_{change.lower()} BEFORE {change} ON audit_rows "
