@@ -50,9 +50,13 @@ _OTHER_EXPORT, _OTHER_ALERT = _pattern(_EXPORT, "R", None), _alert(None)
 _KEYS = _alert(_dicom("110137", "User security Attributes Changed"))
 _CONSENTS = _alert(_dicom("110135", "Object Security Attributes Changed"))
 _ADMINISTRATION = {
-    "audit.payload": _pattern(_dicom("110101", "Audit Log Used"), "R", None),
+    **dict.fromkeys(
+        ("audit.payload", "audit.browse", "audit.report", "audit.verify"),
+        _pattern(_dicom("110101", "Audit Log Used"), "R", None),
+    ),
     "break-glass": _alert(_dicom("110127", "Emergency Override Started")),
     "consent.add": _CONSENTS,
+    "consent.replace": _CONSENTS,
     "consent.revoke": _CONSENTS,
     "key.create": _KEYS,
     "key.revoke": _KEYS,

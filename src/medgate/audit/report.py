@@ -1,7 +1,7 @@
 """An accounting of one patient's disclosures. It says nothing of any other patient."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -11,12 +11,18 @@ from sqlalchemy import select
 from medgate.audit.event import Event, Outcome
 from medgate.audit.log import AuditLog
 from medgate.audit.verification import BrokenChainError
+from medgate.errors import NotFoundError
+from medgate.sources.interface import ChartSource
+from medgate.store.consents import GlassBreak
 from medgate.store.database import Database
 from medgate.store.tables import audit_patients
 
 Kind = Literal["disclosure", "transmission", "refusal", "failure", "administration"]
 
-_ADMINISTRATION = frozenset({"audit", "break-glass", "consent", "key", "policy"})
+_ADMINISTRATION = frozenset(
+    {"audit", "break-glass", "consent", "key", "policy"}
+    | {"user", "session", "source", "store", "patient"}
+)
 
 
 def kind_of(event: Event) -> Kind:
@@ -81,6 +87,25 @@ class Report:
 
     def _of(self, kind: Kind) -> Iterator[Entry]:
         return (entry for entry in self.entries if entry.kind == kind)
+
+
+def accounting(
+    log: AuditLog,
+    charts: ChartSource,
+    glass_breaks: Iterable[GlassBreak],
+    tenant: str,
+    patient_id: str,
+    since: datetime | None,
+) -> Report:
+    """A record that was merged away or linked is accounted for with the others of its person."""
+    chart = charts.chart(tenant, patient_id)
+    # A mistyped id must not read as a patient whom no one has looked at.
+    if chart is None and not any(log.links(tenant, patient_id)):
+        raise NotFoundError("There is no patient with that id, in the store or in the log.")
+    patient_id = str(chart.patient_id) if chart else patient_id
+    linked = [str(other.patient_id) for other in charts.linked(tenant, chart)] if chart else []
+    own = {access.id for access in glass_breaks if access.patient_id in (patient_id, *linked)}
+    return report(log, tenant, patient_id, linked, own, since)
 
 
 def report(

@@ -5,4 +5,4 @@ from medgate.gate.oversight import Oversight
 
 
 def oversight(site: Site) -> Oversight:
-    return Oversight()
+    return Oversight(site.office, site.audit, site.database, site.stored_charts)

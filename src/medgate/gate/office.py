@@ -14,12 +14,14 @@ from medgate.gate.passage import Passage
 from medgate.policy.caller import Caller
 from medgate.policy.categories import Mappings
 from medgate.policy.consent import Consent
+from medgate.policy.repositories import StaleChangeError
 from medgate.policy.rules import Policy, review
 from medgate.store.consents import GlassBreak, StoredConsents
 from medgate.store.credentials import Credentials
 from medgate.store.rulebooks import StoredRulebooks
 
 MAX_REASON_CHARACTERS = 2000
+_CONSENT_CHANGED = "Someone else has changed or revoked that consent."
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,19 @@ class Office:
     glass_seconds: float
 
     def save_rules(
-        self, officer: Caller, policy: Policy | None = None, mappings: Mappings | None = None
+        self,
+        officer: Caller,
+        policy: Policy | None = None,
+        mappings: Mappings | None = None,
+        based_on: int | None = None,
     ) -> tuple[int, list[str]]:
-        """Put a policy or mappings in force. Returns the version, and what looks mistaken."""
+        """Put a policy or mappings in force. Returns the version, and what looks mistaken.
+
+        With `based_on`, only if that version is still the one in force.
+        """
         current = self.rulebooks.current(officer.tenant)
+        if based_on not in (None, current.version):
+            raise StaleChangeError(f"Someone else has put version {current.version} in force.")
         policy, mappings = policy or current.policy, mappings or current.mappings
         self._audit(officer, "policy.save", policy_version=current.version + 1)
         version = self.rulebooks.save(
@@ -54,11 +65,20 @@ class Office:
         self._audit(officer, "key.revoke")
 
     def add_consent(self, officer: Caller, consent: Consent) -> None:
-        if self.gate.parts.charts.chart(officer.tenant, consent.patient_id) is None:
-            raise NotFoundError("There is no patient with that id.")
-        categories = (*consent.deny, *consent.opt_in)
-        self.check_names(officer.tenant, purposes=consent.purposes, categories=categories)
+        self._check_consent(officer.tenant, consent)
         self._save_consent(officer, "consent.add", consent)
+
+    def replace_consent(self, officer: Caller, old_id: str, consent: Consent) -> None:
+        """The old one stays on record, revoked."""
+        self._check_consent(officer.tenant, consent)
+        old = self.consents.consent(officer.tenant, old_id)
+        if old.patient_id != consent.patient_id:
+            raise InvalidInputError("That consent is another patient's.")
+        if old.revoked:
+            raise StaleChangeError(_CONSENT_CHANGED)
+        ids = [old_id, consent.id]
+        self._audit(officer, "consent.replace", patients=[consent.patient_id], consents=ids)
+        self.consents.replace(officer.tenant, old_id, consent)
 
     def consents_of(self, officer: Caller, patient_id: str) -> list[Consent]:
         """Reading them is audited, since the category that a consent names can reveal it."""
@@ -67,8 +87,11 @@ class Office:
         self._audit(officer, "consent.list", patients=patients, consents=[one.id for one in found])
         return found
 
-    def revoke_consent(self, officer: Caller, consent_id: str) -> None:
+    def revoke_consent(self, officer: Caller, consent_id: str, must_stand: bool = False) -> None:
+        """With `must_stand`, one that has been replaced is not taken for ended."""
         consent = self.consents.consent(officer.tenant, consent_id)
+        if must_stand and consent.revoked:
+            raise StaleChangeError(_CONSENT_CHANGED)
         self._save_consent(officer, "consent.revoke", consent.model_copy(update={"revoked": True}))
 
     def break_glass(self, caller: Caller, patient_id: str, reason: str) -> GlassBreak:
@@ -93,9 +116,11 @@ class Office:
         self.consents.save_glass_break(caller.tenant, access)
         return access
 
-    def glass_breaks(self, officer: Caller) -> list[GlassBreak]:
+    def glass_breaks(
+        self, officer: Caller, reviewed: bool | None = None, skip: int = 0, most: int | None = None
+    ) -> list[GlassBreak]:
         """Reading them is audited too, since a reason says something of the patient."""
-        accesses = self.consents.glass_breaks(officer.tenant)
+        accesses = self.consents.glass_breaks(officer.tenant, reviewed, skip, most)
         self._audit(
             officer, "break-glass.list", patients=sorted({one.patient_id for one in accesses})
         )
@@ -121,6 +146,12 @@ class Office:
         ):
             if unknown := [name for name in names if name not in known]:
                 raise InvalidInputError(f"Unknown {kind} {unknown[0]!r}: use {', '.join(known)}.")
+
+    def _check_consent(self, tenant: str, consent: Consent) -> None:
+        if self.gate.parts.charts.chart(tenant, consent.patient_id) is None:
+            raise NotFoundError("There is no patient with that id.")
+        categories = (*consent.deny, *consent.opt_in)
+        self.check_names(tenant, purposes=consent.purposes, categories=categories)
 
     def _save_consent(self, officer: Caller, action: str, consent: Consent) -> None:
         self._audit(officer, action, patients=[consent.patient_id], consents=[consent.id])

@@ -1,6 +1,6 @@
 """What a patient has said about their record, in our own records or in FHIR Consents."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
@@ -17,11 +17,9 @@ from medgate.policy.provisions import EVERYTHING, Directive, Provision, Request,
 _DIRECTIVES: WeakKeyDictionary[Chart, tuple[Directive, ...]] = WeakKeyDictionary()
 
 
-class Consent(Model):
-    """A consent recorded in MedGate."""
+class ConsentTerms(Model):
+    """What a patient has said."""
 
-    id: str = Field(min_length=1)
-    patient_id: str = Field(min_length=1)
     deny: tuple[Name, ...] = Field(default=(), description="Categories to withhold.")
     opt_in: tuple[Name, ...] = Field(default=(), description="Opt-in categories to release.")
     deny_all: bool = Field(default=False, description="Withhold the whole chart.")
@@ -31,7 +29,6 @@ class Consent(Model):
     )
     start: AwareDatetime | None = None
     end: AwareDatetime | None = None
-    revoked: bool = False
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
@@ -40,6 +37,14 @@ class Consent(Model):
         if self.start and self.end and self.end <= self.start:
             raise ValueError("a consent must end after it starts")
         return self
+
+
+class Consent(ConsentTerms):
+    """A consent recorded in MedGate."""
+
+    id: str = Field(min_length=1)
+    patient_id: str = Field(min_length=1)
+    revoked: bool = False
 
     def directive(self) -> Directive:
         def provision(denies: bool, scope: Scope, *exceptions: Provision) -> Provision:
@@ -60,8 +65,8 @@ class Verdict:
 
     denied: Scope
     opted_in: frozenset[str]
-    applied: tuple[str, ...]
-    """The ids of the consents that denied something or opted in to something."""
+    denials: Mapping[str, Scope]
+    """By the id of each consent that denied something or opted in to something: what it denied."""
 
 
 def consents_in(chart: Chart) -> tuple[Directive, ...]:
@@ -77,7 +82,7 @@ def evaluate(
 ) -> Verdict:
     """In an emergency every denial yields, except a refusal of external models."""
     request = Request(caller, now)
-    denied, opted_in, applied = Scope(), frozenset[str](), set()
+    denied, opted_in, denials = Scope(), frozenset[str](), dict[str, Scope]()
     for consent in consents:
         if isinstance(consent, Consent) and consent.revoked:
             continue
@@ -87,8 +92,10 @@ def evaluate(
         refused = Scope()
         if directive.refusal_of_external and caller.destination == "external":
             refused = directive.refusal_of_external.denied(request)
+        denial = refused if emergency else refused | scope
         if scope or named or refused:
-            applied.add(directive.id)
-        denied |= refused if emergency else refused | scope
+            # Two linked charts may each have a Consent of one id.
+            denials[directive.id] = denials.get(directive.id, Scope()) | denial
+        denied |= denial
         opted_in |= named
-    return Verdict(denied, opted_in, tuple(sorted(applied)))
+    return Verdict(denied, opted_in, denials)

@@ -9,6 +9,7 @@ from medgate.policy.fields import Changes, FieldRules, filtered
 from medgate.policy.required import MASKED
 from medgate.policy.view import View
 
+ATTACHMENT_ELEMENT = {"DocumentReference": "content", "DiagnosticReport": "presentedForm"}
 _COMMENTS = frozenset({"note", "presentedForm"})
 
 
@@ -32,11 +33,11 @@ def shown(resource: Resource, rules: FieldRules, view: View, changes: Changes) -
     return without_echoes
 
 
-def shows_documents(rules: FieldRules, kind: str, element: str) -> bool:
+def shows_documents(rules: FieldRules, kind: str) -> bool:
     """Whether the rules would leave an attachment's `data`, which a chart keeps apart."""
     attachment = {"data": "AA=="}
     probe = {"attachment": attachment} if kind == "DocumentReference" else attachment
-    body = probe if kind == "Binary" else {element: probe}
+    body = probe if kind == "Binary" else {ATTACHMENT_ELEMENT.get(kind, "content"): probe}
     return b"AA==" in encode(filtered({"resourceType": kind, **body}, rules, Changes()))
 
 

@@ -33,13 +33,21 @@ class Permit:
     """Equal for two permits exactly when the same restrictions applied."""
     view: View
     now: datetime
-    consents: tuple[str, ...] = ()
+    denials: Mapping[str, Scope] = field(default_factory=dict)
+    """What each consent that applied denied, by its id."""
     scope: Scope = field(default_factory=Scope)
     """What is restricted, whether or not the chart has any of it."""
+    awaiting_opt_in: frozenset[str] = frozenset()
     withheld: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     """Resources by type, then by cause: a category, policy, consent, dependent or unjudged."""
     fields_removed: tuple[str, ...] = ()
     fields_changed: tuple[str, ...] = ()
+    causes: Mapping[str, str] = field(default_factory=dict)
+    """The cause for each resource that the last step withheld, by `Type/id`."""
+
+    @property
+    def consents(self) -> tuple[str, ...]:
+        return tuple(sorted(self.denials))
 
     @property
     def rules(self) -> tuple[str, ...]:
@@ -83,8 +91,9 @@ def permit(
 
     emergency = glass_broken and view.break_glass
     verdict = evaluate((*consents, *consents_in(chart)), caller, now, emergency)
-    denied = replace(denied, denied_by="consent", consents=verdict.applied)
-    by_policy = view.categories | (view.opt_in - verdict.opted_in)
+    awaiting = view.opt_in - verdict.opted_in
+    denied = replace(denied, denied_by="consent", denials=verdict.denials, awaiting_opt_in=awaiting)
+    by_policy = view.categories | awaiting
     scope = verdict.denied | Scope(categories=by_policy)
     # A category that the labeller does not know cannot be found, so it cannot be kept back.
     if not labeller.knows(by_policy):
@@ -109,6 +118,7 @@ def permit(
             withheld={**result.counts, **granted.withheld},
             fields_removed=granted.fields_removed + result.removed,
             fields_changed=granted.fields_changed + result.changed,
+            causes=result.causes,
         )
     return granted
 

@@ -4,10 +4,15 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Protocol
 
+from medgate.errors import InvalidInputError
 from medgate.policy.caller import Caller
 from medgate.policy.categories import Labeller, Mappings
 from medgate.policy.consent import Consent
 from medgate.policy.rules import Policy
+
+
+class StaleChangeError(InvalidInputError):
+    """Someone else has changed what this change was made to, and it would undo their work."""
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,10 @@ class Rule(Model):
         return FieldRules(allow, tuple(sorted(self.redact_fields)), masks)
 
     @property
+    def resource_types(self) -> tuple[str, ...]:
+        return _names(self.resource_type)
+
+    @property
     def selectors(self) -> tuple[Selector, ...]:
         return (self.tenant, self.role, self.purpose, self.resource_type, self.destination)
 
@@ -98,6 +102,18 @@ class Policy(Model):
             if count > 1:
                 raise ValueError(f'{count} rules have the id "{rule_id}"')
         return self
+
+    def rules_for(self, caller: Caller) -> list[Rule]:
+        """Those that cover a caller for some resource type, in order."""
+        if caller.role not in self.roles or caller.purpose not in self.purposes:
+            return []
+        who = (caller.tenant, caller.role, caller.purpose)
+        return [
+            rule
+            for rule in self.rules
+            if rule.resource_types
+            and rule.matches(*who, rule.resource_types[0], caller.destination)
+        ]
 
     def __hash__(self) -> int:
         # Coarse but quick: a policy is a cache key on every call.
@@ -175,8 +191,7 @@ def _unknown(kind: str, selector: Selector, known: Collection[str]) -> Iterator[
 
 
 def _field_problems(rule: Rule) -> Iterator[str]:
-    named = _names(rule.resource_type)
-    owners = resource_types() if ANY in named else named
+    owners = resource_types() if ANY in rule.resource_types else rule.resource_types
     for path in (*(rule.allow_fields or ()), *rule.redact_fields, *rule.mask_fields):
         types = {found for owner in owners for found in types_at(owner, path)}
         primitives = {found for found in types if found[0].islower()}

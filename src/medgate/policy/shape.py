@@ -86,7 +86,7 @@ def _allow_listed(chart: Chart, permit: Permit, masks: Masks) -> Chart:
         resources[new_key] = _tagged(result | {"meta": meta}, tags)
         if key in chart.documents:
             documents[new_key] = tuple(
-                replace(document, pages=tuple(map(text, document.pages)), original=None)
+                replace(document, pages=tuple(map(text, document.pages)), original=None, people=())
                 for document in chart.documents[key]
             )
     patient_id = pseudonyms[patient_key] if patient_key else None

@@ -14,16 +14,15 @@ from medgate.policy.categories.findings import WHOLE, Findings
 from medgate.policy.categories.names import CONFIDENTIALITY, NONE
 from medgate.policy.edits import edited
 from medgate.policy.fields import Changes
-from medgate.policy.filtering import shown, shows_documents, type_named_by
+from medgate.policy.filtering import ATTACHMENT_ELEMENT, shown, shows_documents, type_named_by
 from medgate.policy.provisions import Scope
 from medgate.policy.view import View
 
 # A reference to one of these that leads nowhere says nothing of what was withheld.
 _ADMINISTRATIVE = DIRECTORY_TYPES | {"Patient", "RelatedPerson", "Coverage", "Group", "Endpoint"}
-_ATTACHMENT_ELEMENT = {"DocumentReference": "content", "DiagnosticReport": "presentedForm"}
 # What stays with the background of a restricted visit's note: not who wrote it, where or why.
 _OF_ANY_NOTE = {"resourceType", "id", "meta", "status", "type", "code", "category", "subject"}
-_OF_ANY_NOTE |= {"date", "effectiveDateTime", *_ATTACHMENT_ELEMENT.values()}
+_OF_ANY_NOTE |= {"date", "effectiveDateTime", *ATTACHMENT_ELEMENT.values()}
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,8 @@ class Withholding:
     counts: Mapping[str, Mapping[str, int]]
     removed: tuple[str, ...]
     changed: tuple[str, ...]
+    causes: Mapping[str, str]
+    """By `Type/id`: why each withheld resource was."""
 
 
 def withhold(chart: Chart, view: View, scope: Scope, labeller: Labeller) -> Withholding:
@@ -40,7 +41,7 @@ def withhold(chart: Chart, view: View, scope: Scope, labeller: Labeller) -> With
     if scope:
         _Restriction(draft, scope, labeller).apply()
         if chart.patient and not any(key.startswith("Patient/") for key in draft.resources):
-            return Withholding(None, {}, (), ())
+            return Withholding(None, {}, (), (), {})
     if not view.is_whole:
         _apply_rules(draft, view)
     _drop_unreferenced(draft)
@@ -54,9 +55,11 @@ class _Draft:
         self.documents = dict(chart.documents)
         self.changes = Changes()
         self._counts: dict[str, Counter[str]] = defaultdict(Counter)
+        self._causes: dict[str, str] = {}
 
     def drop(self, key: str, cause: str) -> None:
         self._counts[self.resources.pop(key)["resourceType"]][cause] += 1
+        self._causes[key] = cause
         self.documents.pop(key, None)
 
     def result(self) -> Withholding:
@@ -65,7 +68,7 @@ class _Draft:
             chart = replace(chart, resources=self.resources, documents=self.documents)
         counts = {kind: dict(causes) for kind, causes in sorted(self._counts.items())}
         removed, changed = sorted(self.changes.removed), sorted(self.changes.changed)
-        return Withholding(chart, counts, tuple(removed), tuple(changed))
+        return Withholding(chart, counts, tuple(removed), tuple(changed), self._causes)
 
 
 class _Restriction:
@@ -112,7 +115,7 @@ class _Restriction:
 
     def _keeps_background(self, key: str, kind: str) -> bool:
         own = self.labels.apart_from_visit.get(key)
-        return kind in _ATTACHMENT_ELEMENT and own is not None and not own & self.scope.categories
+        return kind in ATTACHMENT_ELEMENT and own is not None and not own & self.scope.categories
 
     def _find_unjudged(self) -> None:
         """Only a display that is itself released may vouch for its code elsewhere."""
@@ -181,7 +184,7 @@ class _Restriction:
 
     def _cut_documents(self, key: str, kind: str, edits: Mapping[Path, object]) -> Iterator[Path]:
         """Keep what is left of each document, and give the attachments of those with nothing."""
-        element = _ATTACHMENT_ELEMENT.get(kind)
+        element = ATTACHMENT_ELEMENT.get(kind)
         kept = []
         for index, document in enumerate(self.draft.chart.documents[key]):
             path = (element, index) if element else ()
@@ -205,11 +208,14 @@ class _Restriction:
         )
         if to_background:
             pages = tuple(filter(None, map(background_of, pages)))
-        if document.unread or not any(page.strip() for page in pages):
+        if not any(page.strip() for page in pages):
             return None
-        return (
-            document if pages == document.pages else replace(document, pages=pages, original=None)
-        )
+        # Only plain text is all that it shows. Any other original may hold pictures, comments or
+        # earlier revisions, which nothing has labelled.
+        is_plain = document.content_type.startswith("text/") and not document.unread
+        if pages == document.pages and (is_plain or document.original is None):
+            return document
+        return replace(document, pages=pages, original=None)
 
 
 def _lost_its_contents(resource: Resource, result: Resource) -> bool:
@@ -241,8 +247,8 @@ def _apply_rules(draft: _Draft, view: View) -> None:
             draft.drop(key, "policy")
             continue
         draft.resources[key] = shown(resource, rules, view, draft.changes)
-        element = _ATTACHMENT_ELEMENT.get(kind, "content")
-        if key in draft.documents and not shows_documents(rules, kind, element):
+        element = ATTACHMENT_ELEMENT.get(kind, "content")
+        if key in draft.documents and not shows_documents(rules, kind):
             del draft.documents[key]
             draft.changes.removed.add(f"{kind}.{element}")
 

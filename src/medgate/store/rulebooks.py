@@ -7,9 +7,9 @@ from typing import NamedTuple
 from pydantic import ValidationError
 from sqlalchemy import bindparam, func, insert, select
 
-from medgate.errors import InvalidInputError, MedGateError, NotFoundError
+from medgate.errors import MedGateError, NotFoundError
 from medgate.policy.categories import Labeller, Mappings
-from medgate.policy.repositories import Rulebook
+from medgate.policy.repositories import Rulebook, StaleChangeError
 from medgate.policy.rules import Policy, default_policy
 from medgate.store.database import Database
 from medgate.store.tables import rulebooks
@@ -46,7 +46,7 @@ class StoredRulebooks:
         }
         with self._database.writing() as connection:
             if (connection.scalar(_LATEST, {"tenant": tenant}) or 0) != after:
-                raise InvalidInputError("The policy has just been changed by someone else.")
+                raise StaleChangeError("The policy has just been changed by someone else.")
             connection.execute(insert(rulebooks), row)
         return after + 1
 

@@ -72,7 +72,9 @@ class Labeller:
             raise InvalidInputError("This is not a well-formed FHIR resource.") from None
         texts = [text for _, text in findings.prose]
         texts += (page for found in attachments for page in found.document.pages)
-        in_text = (self.outline(text).revealed() for text in texts)
+        in_text = [self.outline(text).revealed() for text in texts]
+        labels = (code for found in attachments for code in found.document.labels)
+        in_text += map(self._vocabulary.of_label, labels)
         return NONE.union(*(mark.categories for mark in findings.marks), *in_text) - CONFIDENTIALITY
 
     def spans(self, text: str) -> list[Span]:
@@ -115,9 +117,10 @@ class Labeller:
 
     def _subject(self, document: Document, pages: Mapping[str, Passage]) -> Categories:
         outlines = [pages[text] for text in document.pages]
+        own = NONE.union(*map(self._vocabulary.of_label, document.labels))
         if not any(found.parts for found in outlines):
-            return NONE
-        return subject_of_note(document.pages, outlines, self._vocabulary)
+            return own
+        return own | subject_of_note(document.pages, outlines, self._vocabulary)
 
 
 class _Links:

@@ -198,6 +198,9 @@ class _Outliner:
         topic = self.vocabulary.of_text(field[0]) if field else NONE
         if len(sentences) > 1 and (bullet or SETS_A_TOPIC.match(self.text, start)):
             topic |= _topic_of(sentences[0])
+        if " | " in self.text[start:end]:
+            # A table's row is about one thing, so it goes whole.
+            topic = topic.union(*(sentence.revealed() for sentence in sentences))
         return Passage(start, end, topic, tuple(sentences))
 
     def _with_details(self, parts: list[Passage]) -> list[Passage]:

@@ -1,0 +1,3 @@
+export default function Portal() {
+  return <h1>Compliance portal</h1>;
+}
