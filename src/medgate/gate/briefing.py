@@ -56,6 +56,8 @@ class Briefing:
     ) -> None:
         self._parts, self._clinician, self._model = gate.parts, clinician, model
         self._tokens = tokens
+        self.sent: list[int] = []
+        """The audit rows of the requests that were sent, or blocked."""
         self._typed: Mapping[str, Sequence[Span]] = {}
         with Passage(self._parts, model, "ask") as passage:
             charts = [self._open(passage, patient_id) for patient_id in patient_ids]
@@ -150,6 +152,7 @@ class Briefing:
         event = Event.by(self._model, "send", "deny" if outgoing.blocked else "allow")
         event.patients, event.host = list(self.contents), outgoing.host
         self._parts.audit.record(event, outgoing.body)
+        self.sent.append(event.sequence)
 
 
 def identifiers_in(gate: Gate, text: str) -> list[Span]:
