@@ -3,28 +3,22 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from medgate.chat.gatekeeper.question import MAX_QUERY_LENGTH
 from medgate.chat.gatekeeper.request import Topic
 from medgate.errors import InvalidInputError
-from medgate.fhir.dates import moment
+from medgate.extract.model import ENTITY_TYPES, RELATIONSHIP_TYPES
 from medgate.mcp.kinds import TYPES_OF_KIND
+from medgate.search.model import DEEPEST, MOST_RESULTS, Day
+from medgate.search.query import LONGEST_QUERY
 
 MOST_PER_PAGE = 1000
 _FAULTS_NAMED = 5
 _TOPICS = tuple(topic for topic in get_args(Topic) if topic != "references")
 
-
-def _on_the_calendar(written: str) -> str:
-    if moment(written) is None:
-        raise ValueError("there is no such date")
-    return written
-
-
 Words = Annotated[str, Field(max_length=500)]
-Day = Annotated[str, Field(pattern=r"^[0-9]{4}(-[0-9]{2}){0,2}$"), AfterValidator(_on_the_calendar)]
 Format = Annotated[
     Literal["compact", "fhir"],
     Field(description="`fhir` gives whole resources, which are many times larger."),
@@ -128,3 +122,61 @@ class Question(AboutPatient):
         [], max_length=50, description="Parts of the chart to list, besides what `query` names."
     )
     page: int = Field(1, ge=1, description="For more of a long reply, repeat it with 2, 3, ...")
+
+
+Names = Annotated[list[Words], Field(max_length=50)]
+Depth = Annotated[int, Field(ge=1, le=DEEPEST, description="The most relationships to follow.")]
+EntityId = Annotated[Words, Field(description="An `entityId` that a reply gave for this patient.")]
+
+
+class Search(Arguments):
+    """Search notes and reports by meaning, words and entities. Each result quotes a passage, cited.
+
+    Notes that affirm a finding come before those that deny it. With no `patientId` it searches all
+    patients whom this credential may see, and reference material, which is marked as such.
+    """
+
+    query: str = Field(min_length=1, max_length=LONGEST_QUERY)
+    patient_id: Words = Field("", description="From FindPatientId, to search one chart.")
+    since: Day = Field("", description="The first day wanted: YYYY, YYYY-MM or YYYY-MM-DD.")
+    until: Day = Field("", description="The last day wanted: YYYY, YYYY-MM or YYYY-MM-DD.")
+    types: Names = Field([], description="Only such documents, as in `discharge summary`.")
+    limit: int = Field(10, ge=1, le=MOST_RESULTS)
+    format: Literal["compact", "full"] = Field(
+        "compact", description="`full` adds each document's text, and all of a passage's entities."
+    )
+
+
+class Entities(AboutPatient):
+    """List the clinical entities in a patient's notes, most mentioned first, with relationships.
+
+    They are read from text by a program, and may be wrong. One with `affirmed: 0` is only denied,
+    or said of someone else.
+    """
+
+    types: Names = Field([], description=f"Any of {', '.join(ENTITY_TYPES)}.")
+    min_confidence: float = Field(0, ge=0, le=1)
+
+
+class Traversal(AboutPatient):
+    """Follow the relationships that a patient's notes state, outwards from one entity."""
+
+    entity_id: EntityId
+    relationship_types: Names = Field([], description=f"Any of {', '.join(RELATIONSHIP_TYPES)}.")
+    max_depth: Depth = 2
+
+
+class Connection(AboutPatient):
+    """Find the shortest chain of relationships between two entities in a patient's notes."""
+
+    source_id: EntityId
+    target_id: EntityId
+    max_depth: Depth = 4
+
+
+class Related(AboutPatient):
+    """Find the entities in a patient's notes that some words name, resemble or are related to."""
+
+    query: str = Field(min_length=1, max_length=LONGEST_QUERY)
+    top_k: int = Field(10, ge=1, le=MOST_RESULTS)
+    max_depth: Depth = 2

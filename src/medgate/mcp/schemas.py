@@ -93,3 +93,12 @@ ANSWER = _reply(
     answer=_typed("string", "Facts, each followed by the `ref` of its source in brackets."),
     sources=_list(_object("ref pdf page", ref=_COUNT, title=_TEXT, pdf=_TEXT, page=_COUNT)),
 )
+FOUND = _reply(
+    "results",
+    results=_typed("array", "The best first: each with its scores, `passage` and `metadata`."),
+)
+SUBGRAPH = _reply(
+    "entities relationships",
+    entities=_typed("array", "Each with its `entityId`, and how often it is affirmed or denied."),
+    relationships=_typed("array", "Each with the sentence that states it, and its citation."),
+)

@@ -1,0 +1,128 @@
+"""Runs the indexer over every chart that needs it, here or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import Literal
+
+from medgate.cli.search_wiring import fetched_embedder, indexer, stored_index
+from medgate.cli.terminal import tell
+from medgate.cli.wiring import Site
+from medgate.errors import MedGateError, unforeseen
+from medgate.ingest.indexing import Advance
+from medgate.store.index import Stamped
+from medgate.store.index_writer import clear, sweep
+
+Stage = Literal["Indexing", "Embedding"]
+Run = Callable[[Stage, Sequence[Stamped], Advance], None]
+
+_CHARTS_PER_TASK = 20
+_CONNECT_SECONDS = 15
+
+
+def update_indexes(
+    site: Site,
+    embed: bool,
+    cluster: str | None = None,
+    must_embed: bool = False,
+    rebuild: bool = False,
+) -> None:
+    """Text and graph first, so that search works while the vectors follow."""
+    index = stored_index(site, site.tenant)
+    run: Run = partial(_on_cluster, site, cluster) if cluster else partial(_here, site, site.tenant)
+    if rebuild:
+        clear(site.database, site.tenant)
+    if outdated := index.outdated():
+        with _progress("Indexing", len(outdated)) as advance:
+            run("Indexing", outdated, advance)
+    if outdated or must_embed:
+        sweep(site.database, site.tenant)
+    if not (progress := index.progress(None)).documents:
+        return
+    if not embed:
+        if progress.vectors_pending:
+            tell("Vectors are pending: `medgate index` computes them.")
+        return
+    try:
+        model = fetched_embedder(site).name
+    except MedGateError as error:
+        if must_embed:
+            raise
+        tell(f"Vectors are pending: `medgate index` computes them. {error}")
+        return
+    waiting = index.outdated(model)
+    with _progress("Embedding", len(waiting)) as advance:
+        run("Embedding", waiting, advance)
+
+
+def _here(
+    site: Site, tenant: str, stage: Stage, charts: Sequence[Stamped], advance: Advance
+) -> None:
+    worker = indexer(site, tenant)
+    for chart in charts:
+        if stage == "Indexing":
+            worker.extract(chart, advance)
+        else:
+            worker.embed(chart, fetched_embedder(site), advance)
+
+
+def _on_cluster(
+    site: Site, address: str, stage: Stage, charts: Sequence[Stamped], advance: Advance
+) -> None:
+    try:
+        from distributed import Client, as_completed
+    except ImportError:
+        raise MedGateError(
+            "--cluster needs the `cluster` extra: pip install '.[cluster]' in MedGate's folder."
+        ) from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise MedGateError("No Dask scheduler answers at the address given to --cluster.") from None
+    with client:
+        if not (workers := len(client.nthreads())):
+            raise MedGateError("The Dask cluster has no workers.")
+        size = max(1, min(_CHARTS_PER_TASK, len(charts) // (4 * workers)))
+        groups = [charts[start : start + size] for start in range(0, len(charts), size)]
+        task = partial(_on_worker, site.tenant, _fingerprint(site, stage), stage)
+        for done in as_completed(client.map(task, groups, pure=False), loop=client.loop):
+            advance(done.result())
+
+
+def _on_worker(tenant: str, fingerprint: str, stage: Stage, charts: Sequence[Stamped]) -> int:
+    """A task carries ids. The worker reads and writes the store that its own environment names."""
+    try:
+        if _fingerprint(site := _workers_site(), stage) != fingerprint:
+            raise MedGateError(
+                "A Dask worker has another store, key, model or [extract] settings. Give every "
+                "worker this site's MEDGATE_DATABASE_URL, MEDGATE_KEY_FILE and config.toml."
+            )
+        _here(site, tenant, stage, charts, lambda _: None)
+    except Exception as error:
+        # Dask logs a failure and sends it to the scheduler, and an unforeseen one may quote a note.
+        raise MedGateError(
+            error if isinstance(error, MedGateError) else unforeseen(error)
+        ) from None
+    return len(charts)
+
+
+@cache
+def _workers_site() -> Site:
+    return Site()
+
+
+def _fingerprint(site: Site, stage: Stage) -> str:
+    model = fetched_embedder(site).name if stage == "Embedding" else ""
+    return site.keyring.sign(
+        "index", f"{stored_index(site, site.tenant).recipe} {model}".encode()
+    ).hex()
+
+
+@contextmanager
+def _progress(stage: Stage, charts: int) -> Iterator[Advance]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        yield partial(bar.advance, bar.add_task(stage, total=charts))
