@@ -8,7 +8,6 @@ from medgate.chat.events import FinalResponse
 from medgate.chat.models import LOCAL, Ending
 from medgate.chat.numbers import unsupported_numbers
 
-# Only a reference that the gatekeeper issued may look like a citation.
 _LIKE_A_CITATION = re.compile(r"\[(\d+)\]")
 ENDINGS = {
     "length": "The answer was cut short at the model's length limit.",
@@ -16,11 +15,16 @@ ENDINGS = {
 }
 
 
+def without_false_citations(reply: str) -> str:
+    """Only a reference that the gatekeeper issued may look like a citation."""
+    return _LIKE_A_CITATION.sub(r"(\1)", reply)
+
+
 def final_response(
     consultation: Consultation, opening: Opening, reply: str, ending: Ending, gatekeeper_turns: int
 ) -> FinalResponse:
     model, citer = consultation.state.model, Citer(consultation.references)
-    restored = consultation.tokens.restore(_LIKE_A_CITATION.sub(r"(\1)", reply), citer)
+    restored = consultation.tokens.restore(without_false_citations(reply), citer)
     numbers = []
     if model != LOCAL.id:
         numbers = unsupported_numbers(

@@ -1,12 +1,15 @@
 """Gives facts their `[REF_n]`, and turns the references in an answer into citations."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from medgate.chat.conversation import Reference
 from medgate.chat.events import Citation
 from medgate.chat.gatekeeper import Line, Piece
 from medgate.deid import Tokens
+from medgate.fhir.chart import Chart
+from medgate.fhir.wording import joined
+from medgate.graph.quotes import Quoter
 
 _SEPARATORS = re.compile(r"(?: ?[;,] ){2,}|(?<=:) [;,] ")
 
@@ -14,6 +17,16 @@ _SEPARATORS = re.compile(r"(?: ?[;,] ){2,}|(?<=:) [;,] ")
 def texts_to_mask(lines: Iterable[Line]) -> list[str]:
     pieces = (piece for line in lines for piece in line if not piece.fixed)
     return [text for piece in pieces for text in (piece.name, *piece.parts[::2]) if text]
+
+
+def quotes_for(lines: Iterable[Line], charts: Iterable[Chart]) -> dict[Piece, str]:
+    quoter = Quoter(charts)
+    return {
+        piece: quoter.of_text(joined([piece.name, piece.text], ": "), piece.source)
+        for line in lines
+        for piece in line
+        if piece.source
+    }
 
 
 def _masked(piece: Piece, masked: Iterator[str]) -> tuple[str, str]:
@@ -38,12 +51,22 @@ class References:
     def get(self, number: int) -> Reference | None:
         return self._issued[number - 1] if 0 < number <= len(self._issued) else None
 
-    def write(self, patient_id: str, lines: Sequence[Line], masked: Iterable[str]) -> str:
+    def write(
+        self,
+        patient_id: str,
+        lines: Sequence[Line],
+        masked: Iterable[str],
+        quotes: Mapping[Piece, str] | None = None,
+    ) -> str:
         """The lines with the `masked` texts in place, and a reference after each cited piece."""
         remaining = iter(masked)
-        return "\n".join("".join(self._pieces(patient_id, line, remaining)) for line in lines)
+        return "\n".join(
+            "".join(self._pieces(patient_id, line, remaining, quotes or {})) for line in lines
+        )
 
-    def _pieces(self, patient_id: str, line: Line, masked: Iterator[str]) -> Iterator[str]:
+    def _pieces(
+        self, patient_id: str, line: Line, masked: Iterator[str], quotes: Mapping[Piece, str]
+    ) -> Iterator[str]:
         names, texts = zip(*(_masked(piece, masked) for piece in line), strict=True)
         for place, piece in enumerate(line):
             if piece.source is None:
@@ -53,7 +76,7 @@ class References:
             parts = [text for at, text in enumerate(texts) if at == place or not line[at].source]
             whole = texts[place] if names[place] else _SEPARATORS.sub(" ", "".join(parts))
             fact = names[place] + whole.strip("-;, ")
-            reference = Reference(patient_id, piece.source, fact)
+            reference = Reference(patient_id, piece.source, fact, quotes.get(piece, ""))
             if reference not in self._numbers:
                 self._issued.append(reference)
                 self._numbers[reference] = len(self._issued)
@@ -82,6 +105,7 @@ class Citer:
                 pdf=reference.source.pdf,
                 page=reference.source.page,
                 fact=tokens.restore(reference.fact).text,
+                quote=reference.quote,
             )
             for number, (index, reference) in self._cited.items()
         ]

@@ -1,6 +1,7 @@
 """One question's work inside the gate: finding its patients, looking up, and restoring names."""
 
 import secrets
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -9,10 +10,19 @@ from functools import partial
 import msgspec
 
 from medgate.chat.binding import Binding, bind
-from medgate.chat.citations import References, texts_to_mask
-from medgate.chat.conversation import Conversation, Exchange
-from medgate.chat.events import Question
-from medgate.chat.gatekeeper import Line, Reply, Request, banner, latest_entry, look_up, safety_list
+from medgate.chat.citations import References, quotes_for, texts_to_mask
+from medgate.chat.conversation import Conversation, Exchange, Turn
+from medgate.chat.events import EVENTS, Event, Question
+from medgate.chat.gatekeeper import (
+    Line,
+    Piece,
+    Reply,
+    Request,
+    banner,
+    latest_entry,
+    look_up,
+    safety_list,
+)
 from medgate.chat.models import ModelInfo
 from medgate.chat.naming import MAX_PATIENTS
 from medgate.deid import Tokens
@@ -20,6 +30,7 @@ from medgate.errors import InvalidInputError
 from medgate.fhir.chart import Chart
 from medgate.gate.briefing import Briefing, Draft
 from medgate.gate.gate import Gate
+from medgate.gate.recall import Sight
 from medgate.policy.caller import Caller
 from medgate.store.vault import Vault
 
@@ -50,7 +61,7 @@ class Consultation:
     ) -> None:
         self._gate, self._vault, self._clinician = gate, vault, clinician
         self._model = clinician.through(model.id, model.destination)
-        self.question = question
+        self.question, self._asked = question, time.time()
         self.id = question.conversation_id or secrets.token_hex(16)
         self.state, self._version = Conversation(), 0
         if question.conversation_id:
@@ -65,6 +76,9 @@ class Consultation:
         self.binding = self._bind_patients()
         self.state.continue_with(model.id, self.briefing.contents)
         self.references = References(self.state.references)
+        self._number = self._version
+        self._sight = Sight(gate, clinician)
+        self._sight.add(self.state.contents)
 
     def open(self) -> Opening:
         earlier = self.state.exchanges if self.state.dialogue is None else []
@@ -89,18 +103,22 @@ class Consultation:
         return Opening(words[-1], outlines, list(zip(words[:-1], answers, strict=True)))
 
     def exchange(self, answer: str | None) -> Exchange:
-        return Exchange(self.question.message, self.binding.marks, answer)
+        return Exchange(self.question.message, self.binding.marks, answer, has_turn=True)
 
     def look_up(self, patient_id: str, request: Request) -> tuple[str, Reply]:
         """The gatekeeper's reply as the model gets it, and as it was before the gate."""
+        quotes: dict[Piece, str] = {}
 
         def compose(chart: Chart, library: Sequence[Chart]) -> Draft[Reply]:
             today = date.today()
             reply = look_up(chart, library, request, today)
+            quotes.update(quotes_for(reply.lines, [chart, *library]))
             return Draft(texts_to_mask(reply.lines), reply, latest_entry(chart, today))
 
         draft = self.briefing.release("gatekeeper", patient_id, compose).value
-        return self.references.write(patient_id, draft.local.lines, draft.texts), draft.local
+        return self.references.write(
+            patient_id, draft.local.lines, draft.texts, quotes
+        ), draft.local
 
     def withheld_from_model(self) -> list[str]:
         """The current drugs and the allergies that the clinician may see and the model may not."""
@@ -117,7 +135,23 @@ class Consultation:
     def save(self) -> None:
         self.state.tokens = self.tokens.to_json()
         saved = msgspec.msgpack.encode(self.state)
-        self._version = self._vault.save(self._clinician, self.id, saved, self._version)
+        self._version = self._vault.save(
+            self._clinician, self.id, saved, self._version, self.state.contents
+        )
+
+    def keep(self, told: list[Event]) -> None:
+        """Add this question to the transcript."""
+        self._sight.add(self.state.contents)
+        question, sent = self.question, self.briefing.sent
+        turn = Turn(
+            question.message,
+            self.state.model,
+            self._asked,
+            EVENTS.dump_json(told),
+            sent,
+            self._sight.marks(),
+        )
+        self._vault.add_turn(self._clinician, self.id, self._number, msgspec.msgpack.encode(turn))
 
     def _outline(self, words: list[str], chart: Chart, _library: Sequence[Chart]) -> Draft[Line]:
         today = date.today()

@@ -16,6 +16,8 @@ class Reference(msgspec.Struct, frozen=True, array_like=True):
     source: Source
     fact: str
     """As the model was told it."""
+    quote: str = ""
+    """As its page words it. It never goes to a model."""
 
 
 class Exchange(msgspec.Struct):
@@ -25,6 +27,22 @@ class Exchange(msgspec.Struct):
     """Where it names patients."""
     answer: str | None
     """As the model wrote it. None once what it rests on may no longer be released."""
+    has_turn: bool = False
+    """Whether it is in the transcript, which the first release did not keep."""
+
+
+class Turn(msgspec.Struct):
+    """One question as the clinician saw it go, however it ended."""
+
+    question: str
+    model: str
+    asked: float
+    events: bytes
+    """A JSON list."""
+    sent: list[int]
+    """The audit rows of its outgoing requests."""
+    seen: dict[str, bytes]
+    """For each patient, the marks of what the clinician could have of their chart."""
 
 
 class Conversation(msgspec.Struct):

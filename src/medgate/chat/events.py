@@ -1,8 +1,8 @@
 """A question, and the events that answer it. The last is a FinalResponse or a Failure."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 MAX_MESSAGE_CHARACTERS = 50_000
 
@@ -16,6 +16,11 @@ class Question(BaseModel):
     patient_id: str | None = Field(None, max_length=200, description="Whom the question is about.")
 
 
+class Told(BaseModel):
+    # In the OpenAPI document, a field with a default is then one that is always there.
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+
 class Candidate(BaseModel):
     patient_id: str
     name: str
@@ -24,7 +29,7 @@ class Candidate(BaseModel):
     mrn: str | None
 
 
-class DeidentifiedQuery(BaseModel):
+class DeidentifiedQuery(Told):
     type: Literal["deidentified_query"] = "deidentified_query"
     content: str
     token_summary: dict[str, str]
@@ -32,12 +37,12 @@ class DeidentifiedQuery(BaseModel):
     patient_ids: list[str]
 
 
-class CloudThinking(BaseModel):
+class CloudThinking(Told):
     type: Literal["cloud_thinking"] = "cloud_thinking"
     content: str
 
 
-class GatekeeperQuery(BaseModel):
+class GatekeeperQuery(Told):
     type: Literal["gatekeeper_query"] = "gatekeeper_query"
     content: str
     turn: int
@@ -49,27 +54,27 @@ class TraversedEdge(BaseModel):
     type: str
 
 
-class GraphTraversal(BaseModel):
+class GraphTraversal(Told):
     type: Literal["graph_traversal"] = "graph_traversal"
     nodes: list[str]
     edges: list[TraversedEdge]
     turn: int
 
 
-class GatekeeperResponse(BaseModel):
+class GatekeeperResponse(Told):
     type: Literal["gatekeeper_response"] = "gatekeeper_response"
     content: str
     turn: int
     refs_added: list[str]
 
 
-class WebSearchQuery(BaseModel):
+class WebSearchQuery(Told):
     type: Literal["web_search_query"] = "web_search_query"
     content: str
     turn: int
 
 
-class WebSearchResult(BaseModel):
+class WebSearchResult(Told):
     type: Literal["web_search_result"] = "web_search_result"
     content: str
     query: str
@@ -77,7 +82,7 @@ class WebSearchResult(BaseModel):
     turn: int
 
 
-class ResponseChunk(BaseModel):
+class ResponseChunk(Told):
     type: Literal["cloud_response_chunk"] = "cloud_response_chunk"
     content: str = Field(description="As the model wrote it, with tokens.")
     restored: str = Field(description="For display. It may lag `content` by part of a token.")
@@ -91,9 +96,12 @@ class Citation(BaseModel):
     pdf: str
     page: int
     fact: str = Field(description="What the model was told under this reference.")
+    quote: str = Field(
+        description="The words to highlight on the page, apart from spacing. It may be empty."
+    )
 
 
-class FinalResponse(BaseModel):
+class FinalResponse(Told):
     type: Literal["final_response"] = "final_response"
     content: str
     citations: list[Citation]
@@ -108,7 +116,7 @@ class FinalResponse(BaseModel):
     warnings: list[str] = Field(description="The three lists above, and more, as sentences.")
 
 
-class Failure(BaseModel):
+class Failure(Told):
     type: Literal["error"] = "error"
     content: str
     phase: Phase
@@ -127,3 +135,4 @@ Event = (
     | FinalResponse
     | Failure
 )
+EVENTS = TypeAdapter(list[Annotated[Event, Field(discriminator="type")]])

@@ -1,7 +1,7 @@
 """A question from start to finish: de-identify, let the model use its tools, restore."""
 
 import logging
-from asyncio import to_thread
+from asyncio import shield, to_thread
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -48,18 +48,18 @@ class Chat:
     ) -> AsyncGenerator[events.Event, None]:
         """The events of one question. Exactly one is terminal, and it is the last."""
         run = _Run(self)
+        told: list[events.Event] = []
         try:
-            async with aclosing(run.stream(clinician, question)) as stream:
+            async with aclosing(run.outcome(clinician, question)) as stream:
                 async for event in stream:
+                    if not isinstance(event, events.ResponseChunk):
+                        told.append(event)
+                    if isinstance(event, events.FinalResponse | events.Failure):
+                        await to_thread(run.keep, told)
                     yield event
-        except AmbiguousPatientError as error:
-            candidates = [events.Candidate.model_validate(vars(one)) for one in error.candidates]
-            yield events.Failure(content=str(error), phase=run.phase, candidates=candidates)
-        except MedGateError as error:
-            yield events.Failure(content=str(error), phase=run.phase)
-        except Exception as error:
-            _log.error(failure := unforeseen(error))
-            yield events.Failure(content=failure, phase=run.phase)
+        finally:
+            # What was sent before a question was stopped must still be there to see.
+            await shield(to_thread(run.keep, told))
 
     def warm_up(self) -> None:
         """Load the detectors and the vendors' libraries, so that no question waits for them."""
@@ -77,8 +77,34 @@ class _Run:
         self.phase: events.Phase = "deidentification"
         self._reply = ""
         self._calls: list[ToolCall] = []
+        self._unkept: list[Consultation] = []
 
-    async def stream(
+    async def outcome(
+        self, clinician: Caller, question: events.Question
+    ) -> AsyncGenerator[events.Event, None]:
+        try:
+            async with aclosing(self._stream(clinician, question)) as stream:
+                async for event in stream:
+                    yield event
+        except AmbiguousPatientError as error:
+            candidates = [events.Candidate.model_validate(vars(one)) for one in error.candidates]
+            yield events.Failure(content=str(error), phase=self.phase, candidates=candidates)
+        except MedGateError as error:
+            yield events.Failure(content=str(error), phase=self.phase)
+        except Exception as error:
+            _log.error(failure := unforeseen(error))
+            yield events.Failure(content=failure, phase=self.phase)
+
+    def keep(self, told: list[events.Event]) -> None:
+        """Write the transcript, once. The audit log is the record, so a fault stops nothing."""
+        if not self._unkept:
+            return
+        try:
+            self._unkept.pop().keep(told)
+        except Exception as error:
+            _log.error(unforeseen(error))
+
+    async def _stream(
         self, clinician: Caller, question: events.Question
     ) -> AsyncGenerator[events.Event, None]:
         chat = self._chat
@@ -118,7 +144,9 @@ class _Run:
         chat.check(clinician, question)
         model = chat.models.get(question.model)
         consultation = Consultation(chat.gate, chat.vault, clinician, model, question)
-        return consultation, consultation.open()
+        opening = consultation.open()
+        self._unkept.append(consultation)
+        return consultation, opening
 
     def _dialogue(
         self, consultation: Consultation, opening: Opening, tools: Tools, watch: Watch

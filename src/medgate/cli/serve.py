@@ -7,7 +7,11 @@ import os
 import shlex
 import socket
 import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -23,6 +27,9 @@ if TYPE_CHECKING:
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 8000
 _LINK_SECONDS = 3600
+_NO_ACCOUNTS = """Nobody can sign in to the web app yet. Make the first accounts:
+  medgate user add NAME --role compliance    (the privacy officer's portal)
+  medgate user add NAME --role physician     (the clinician's workspace)"""
 # An access log would hold patient ids and sign-in tokens. The audit log is the record.
 _UVICORN: dict[str, Any] = {
     "access_log": False,
@@ -36,21 +43,25 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535)] = USUAL_PORT,
     workers: Annotated[int, typer.Option(min=1, help="How many processes.")] = 1,
 ) -> None:
-    """Serve the REST API, and MCP at /mcp."""
-    import uvicorn
+    """Serve the web app, the REST API, and MCP at /mcp."""
+    from medgate.cli.operations_wiring import run_server
+    from medgate.cli.wiring import Site
 
-    # Any fault in the settings or the store shows here, once, and not in every worker.
-    app = application()
-    served = app if workers == 1 else f"{__name__}:application"
-    uvicorn.run(served, factory=workers > 1, host=host, port=port, workers=workers, **_UVICORN)
+    site = Site()
+    if not site.accounts.provider and not site.accounts.users.stored.any():
+        tell(_NO_ACCOUNTS)
+    site.database.close()
+    run_server(application, host, port, workers)
 
 
 def application() -> FastAPI:
+    from medgate.cli.operations_wiring import monitor
     from medgate.cli.wiring import Site
     from medgate.server.app import create_app
 
     site = Site()
     app = create_app(site.services, mounted(site))
+    monitor(app, site)
     # Otherwise reading a chart sets off collections that walk every module, for 100 ms each.
     gc.freeze()
     return app
@@ -68,22 +79,37 @@ def demo(
     from medgate.cli.wiring import Site
     from medgate.demo import QUESTION
     from medgate.server.app import create_app
+    from medgate.server.services import Persona
 
     home_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    site = Site(
-        home_folder().absolute() / "demo", dict(os.environ, MEDGATE_TENANT="", MEDGATE_KEY_FILE="")
-    )
+    own = dict.fromkeys(("MEDGATE_TENANT", "MEDGATE_KEY_FILE", "MEDGATE_DATABASE_URL"), "")
+    site = Site(home_folder().absolute() / "demo", os.environ | own)
     _load_clinic(site)
-    app = create_app(site.services, mounted(site))
+    personas = {
+        "clinician": Persona("Demo clinician", site.physician),
+        "officer": Persona("Demo privacy officer", site.administrator()),
+    }
+    app = create_app(replace(site.services, personas=personas), mounted(site))
     with _listen(port) as listener:
         # asyncio does not see that this socket is TCP, and each reply would wait 40 ms for an ACK.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
-        link = site.credentials.issue("link", site.physician, _LINK_SECONDS)
+
+        def new_link() -> str:
+            name, caller = personas["clinician"]
+            token = site.credentials.issue("link", caller, _LINK_SECONDS, name)
+            return f"Sign in (the link works once):\n  {address}/signin?token={token}\n"
+
+        # The pasted command must not reach the store that this terminal is set up for.
+        variables = {name: "" for name in own if os.environ.get(name)} | {"MEDGATE_HOME": site.home}
+        prefix = " ".join(f"{name}={shlex.quote(str(to))}" for name, to in variables.items())
         command = shlex.join([*_this_program(), "ask", QUESTION])
         show(f"MedGate is serving a synthetic clinic at {address}. Ctrl-C stops it.\n")
-        show(f"Sign in (the link works once):\n  {address}/signin?token={link}\n")
-        show(f"Ask, in another terminal:\n  MEDGATE_HOME={shlex.quote(str(site.home))} {command}")
+        show(new_link())
+        show(f"Ask, in another terminal:\n  {prefix} {command}")
+        Thread(target=_index, args=[site], daemon=True).start()
+        if sys.stdin and sys.stdin.isatty():
+            Thread(target=_offer_links, args=[new_link], daemon=True).start()
         uvicorn.Server(uvicorn.Config(app, log_level="warning", **_UVICORN)).run([listener])
 
 
@@ -103,6 +129,25 @@ def _load_clinic(site: Site) -> None:
         write_clinic(Path(folder), date.fromisoformat(first_day.read_text()))
         if problems := run_import(site, "demo", [Path(folder)]).problems:
             raise MedGateError(f"The demo did not load. Delete {site.home}. {problems[0]}")
+
+
+def _index(site: Site) -> None:
+    """Vectors follow only if the model is here already: the demo downloads nothing."""
+    from medgate.cli.search_wiring import index_new, model_folder
+
+    index_new(site, embed=model_folder(site) is not None)
+
+
+def _offer_links(new_link: Callable[[], str]) -> None:
+    tell("\nPress Enter for another link.")
+    # A job in the background that read from its terminal would be stopped.
+    with suppress(OSError):
+        while _is_in_front() and os.read(0, 4096):
+            show(new_link())
+
+
+def _is_in_front() -> bool:
+    return os.name != "posix" or os.tcgetpgrp(0) == os.getpgrp()
 
 
 def _listen(port: int | None) -> socket.socket:

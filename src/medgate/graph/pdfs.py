@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from medgate.documents.render import render
+from medgate.documents.render import paginate, render
+from medgate.documents.scans import as_pdf
 from medgate.fhir.chart import Chart
 from medgate.fhir.derived import per_chart
 from medgate.fhir.facts import Fact, facts_of
@@ -32,7 +33,7 @@ class Pdf(NamedTuple):
 
 def pdf_of(chart: Chart, name: str, read_original: Callable[[str], bytes]) -> Pdf | None:
     """None if the name stands for nothing in this chart, as it was released."""
-    paper = _papers_by_name(chart).get(name)
+    paper = paper_named(chart, name)
     if paper is None:
         return None
     facts = facts_of(chart)
@@ -44,13 +45,30 @@ def pdf_of(chart: Chart, name: str, read_original: Callable[[str], bytes]) -> Pd
     else:
         document = chart.documents[paper.key][paper.attachment]
         if document.original is not None and document.has_source_pdf and not paper.reflowed:
-            return Pdf(read_original(document.original), download_name)
+            body = read_original(document.original)
+            is_pdf = document.content_type == "application/pdf"
+            return Pdf(body if is_pdf else as_pdf(body), download_name)
         pages = document.pages
     who = (
         joined([patient.name, patient["mrn"] and f"MRN {patient['mrn']}"], "   ") if patient else ""
     )
     header = [line for line in (who, fact.date, "Rendered from the record") if line]
     return Pdf(render(title_of(fact), header, pages), download_name)
+
+
+def paper_named(chart: Chart, name: str) -> Paper | None:
+    return _papers_by_name(chart).get(name)
+
+
+def page_text(chart: Chart, paper: Paper, page: int) -> str:
+    """The text of one page of a document's PDF, counted from 1. Empty if it is not known."""
+    if paper.attachment is None:
+        return ""
+    document = chart.documents[paper.key][paper.attachment]
+    pages = list(document.pages)
+    if paper.reflowed or not document.has_source_pdf:
+        pages = [text[start:end] for text in pages for start, end in paginate(text)]
+    return "".join(pages[page - 1 : page])
 
 
 @per_chart
@@ -70,7 +88,7 @@ def _record(chart: Chart, fact: Fact) -> str:
     """The fact in full, then the rest of its kind from that day."""
     details = {"date": fact.date, "status": fact.status, **fact.details}
     hidden = ("value", "unit", "family_name")
-    lines = [_headline(fact), ""] + [
+    lines = [headline(fact), ""] + [
         f"{name.replace('_', ' ').capitalize()}: {text}"
         for name, text in details.items()
         if text and name not in hidden
@@ -78,7 +96,7 @@ def _record(chart: Chart, fact: Fact) -> str:
     unread = (document.unread for document in chart.documents.get(fact.key, ()))
     lines += [f"An attachment was not read: {reason}." for reason in unread if reason]
     neighbours = [
-        _headline(other)
+        headline(other)
         for other in facts_of(chart).values()
         if fact.date and (other.kind, other.date) == (fact.kind, fact.date) and other is not fact
     ]
@@ -87,7 +105,7 @@ def _record(chart: Chart, fact: Fact) -> str:
     return "\n".join(lines)
 
 
-def _headline(fact: Fact) -> str:
+def headline(fact: Fact) -> str:
     found = joined([fact["value"], fact["unit"], fact["flag"] and f"({fact['flag']})"], " ")
     return joined([fact.name, found or fact["condition"] or fact.status], ": ")
 

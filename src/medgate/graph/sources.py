@@ -85,6 +85,11 @@ def source_holding(chart: Chart, fact: Fact, source: Source, told: Sequence[str]
     return source if is_named and has_value and has_the_rest else record_source(chart, fact)
 
 
+def cites_a_document(chart: Chart, source: Source) -> bool:
+    """Otherwise it is a record, rendered from its resource."""
+    return source[:2] in _pages_cited(chart)
+
+
 @per_chart
 def _pages_cited(_: Chart) -> dict[tuple[object, ...], str]:
     """Filled as documents are cited: by a PDF's name and page, the text that it comes from."""

@@ -1,12 +1,15 @@
 """The graph as the 3D view draws it: coloured, sized and bounded."""
 
 from collections import Counter, deque
+from collections.abc import Iterable
 from typing import Any
 
+from medgate.fhir.chart import Chart
 from medgate.fhir.results import NORMAL_FLAGS
 from medgate.graph.file import edge_json, source_json
 from medgate.graph.model import Graph, Node
 from medgate.graph.queries import moment_of
+from medgate.graph.quotes import Quoter
 
 DEFAULT_LIMIT = 2500
 _MAX_TEXT = 600
@@ -27,11 +30,17 @@ _OTHER_STYLE = ("#94A3B8", 6)
 _CROSS_LINKS = frozenset({"TREATED_WITH", "MONITORED_BY", "REFERRED_TO"})
 
 
-def graph_view(graph: Graph, limit: int = DEFAULT_LIMIT) -> dict[str, Any]:
-    """At most `limit` nodes, the most useful kept. `truncated` says whether any were left out."""
+def graph_view(
+    graph: Graph, limit: int = DEFAULT_LIMIT, charts: Iterable[Chart] = ()
+) -> dict[str, Any]:
+    """At most `limit` nodes, the most useful kept. `truncated` says whether any were left out.
+
+    With the charts that the graph was built from, nodes also quote their source pages.
+    """
+    quoter = Quoter(charts)
     kept = graph.nodes if len(graph.nodes) <= limit else _most_useful(graph, limit)
     return {
-        "nodes": [_node_json(node) for node in kept.values()],
+        "nodes": [_node_json(node, quoter) for node in kept.values()],
         "edges": [
             edge_json(edge) for edge in graph.edges if edge.source in kept and edge.target in kept
         ],
@@ -40,10 +49,12 @@ def graph_view(graph: Graph, limit: int = DEFAULT_LIMIT) -> dict[str, Any]:
     }
 
 
-def _node_json(node: Node) -> dict[str, Any]:
+def _node_json(node: Node, quoter: Quoter) -> dict[str, Any]:
     color, size = _STYLES.get(node.type, _OTHER_STYLE)
     metadata = {name: _shortened(found.value) for name, found in node.fields.items()}
     drawn = {"id": node.id, "type": node.type, "label": node.label, "color": color, "size": size}
+    if node.fact and node.sources and (quote := quoter.of_fact(node.fact, node.sources[0])):
+        drawn["quote"] = quote
     return drawn | {"metadata": metadata} | source_json(node)
 
 

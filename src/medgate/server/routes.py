@@ -2,13 +2,13 @@
 
 from collections.abc import AsyncIterable
 from contextlib import aclosing
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from medgate.chat.events import Question
+from medgate.chat.events import Question, TraversedEdge
 from medgate.chat.models import ModelInfo
 from medgate.fhir.resource import encode
 from medgate.graph import build_graph, graph_view
@@ -23,6 +23,31 @@ router = APIRouter(prefix="/api")
 
 class ModelList(BaseModel):
     models: list[ModelInfo]
+
+
+class NodeSource(BaseModel):
+    pdf: str
+    page: int
+
+
+class GraphNode(BaseModel):
+    id: str
+    type: str
+    label: str
+    color: str
+    size: int
+    metadata: dict[str, Any]
+    source_pdf: str | None = None
+    source_page: int | None = None
+    quote: str | None = Field(None, description="The words to highlight on `source_page`.")
+    sources: list[NodeSource] | None = Field(None, description="All, if there are several.")
+
+
+class GraphView(BaseModel):
+    nodes: list[GraphNode]
+    edges: list[TraversedEdge]
+    truncated: bool
+    total_nodes: int
 
 
 class Emergency(BaseModel):
@@ -55,7 +80,8 @@ def models(_: WithCaller, services: WithServices) -> ModelList:
     return ModelList(models=services.chat.models.list())
 
 
-@router.get("/graph")
+# The model only describes the reply: to build thousands of them would double its time.
+@router.get("/graph", response_model=GraphView)
 def graph(
     caller: WithCaller,
     services: WithServices,
@@ -65,10 +91,16 @@ def graph(
     """One chart, or else the first charts that the caller may see and the disease references."""
     gate = services.gate
     if patient_id is not None:
-        view = graph_view(gate.read(caller, "graph", patient_id, build_graph).value, limit)
+        view = gate.read(
+            caller,
+            "graph",
+            patient_id,
+            lambda chart: graph_view(build_graph(chart), limit, [chart]),
+        ).value
     else:
         charts = gate.select(caller, "graph", lambda chart: chart, MAX_GRAPH_CHARTS).value
-        view = graph_view(build_graph(*charts, *gate.library(caller, "graph").value), limit)
+        shown = [*charts, *gate.library(caller, "graph").value]
+        view = graph_view(build_graph(*shown), limit, shown)
         view["truncated"] |= len(charts) == MAX_GRAPH_CHARTS
     return Response(encode(view), media_type="application/json")
 
@@ -77,7 +109,11 @@ def graph(
 def pdf(filename: str, caller: WithCaller, services: WithServices) -> Response:
     """The PDF that a citation or a node names. Add `#page=N` to open it at a page."""
     body, download_name = services.gate.pdf(caller, filename).value
-    headers = {"Content-Disposition": f'inline; filename="{download_name}"'}
+    headers = {
+        "Content-Disposition": f'inline; filename="{download_name}"',
+        # A stricter policy stops a browser's own PDF viewer.
+        "Content-Security-Policy": "frame-ancestors 'self'",
+    }
     return Response(body, media_type="application/pdf", headers=headers)
 
 

@@ -1,4 +1,4 @@
-"""Keeps patient data out of caches, logs and error replies."""
+"""Keeps patient data out of caches, logs, error replies and other sites' pages."""
 
 import logging
 
@@ -17,10 +17,16 @@ from medgate.errors import (
     UnauthenticatedError,
     unforeseen,
 )
+from medgate.server.browsers import UNKNOWN_HOST, may_be_rebound
 from medgate.server.metadata import challenge
+from medgate.server.services import Services
 
+# For a response that does not set its own, as the web app's page and its assets do.
 _HEADERS = {
     "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'none'; base-uri 'none'; frame-ancestors 'self'",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "SAMEORIGIN",
@@ -52,11 +58,22 @@ class Safety:
             nonlocal started
             if message["type"] == "http.response.start":
                 started = True
-                MutableHeaders(scope=message).update(_HEADERS)
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+                if scope["path"].startswith(("/api/", "/mcp")):
+                    # An event stream would otherwise say no-cache, which allows storing.
+                    headers["Cache-Control"] = "no-store"
             await send(message)
 
+        services: Services = scope["app"].state.services
         try:
-            await self._app(scope, receive, send_protected)
+            if may_be_rebound(
+                Request(scope), services.public_url, services.accounts.settings.hosts
+            ):
+                await JSONResponse({"detail": UNKNOWN_HOST}, 403)(scope, receive, send_protected)
+            else:
+                await self._app(scope, receive, send_protected)
         except Exception as error:
             if type(error).__module__ == body_limit.__name__:
                 # Starlette's own signal, to its outer layer, that it has refused a large body.

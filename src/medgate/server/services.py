@@ -1,22 +1,36 @@
 """What the routes work with, and how a route gets it and its caller."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, NamedTuple
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from medgate.chat.loop import Chat
-from medgate.errors import DeniedError, UnauthenticatedError
+from medgate.chat.transcripts import Transcripts
+from medgate.errors import UnauthenticatedError
 from medgate.gate.accounts.accounts import Accounts
+from medgate.gate.finder import Finder
 from medgate.gate.gate import Gate
 from medgate.gate.identity import Authenticator
 from medgate.gate.office import Office
 from medgate.gate.oversight import Oversight
 from medgate.gate.searching import Searcher
 from medgate.policy.caller import Caller
+from medgate.server.browsers import require_own_page
 
 SESSION_COOKIE = "medgate_session"
+
+
+class Workspace(NamedTuple):
+    finder: Finder
+    transcripts: Transcripts
+
+
+class Persona(NamedTuple):
+    name: str
+    caller: Caller
 
 
 @dataclass(frozen=True)
@@ -29,6 +43,9 @@ class Services:
     authenticator: Authenticator
     accounts: Accounts
     public_url: str | None
+    workspace: Workspace = None  # type: ignore[assignment]
+    personas: Mapping[str, Persona] = field(default_factory=dict)
+    """Whom anyone who is signed in may become. Only the demo has any."""
 
 
 async def _services(request: Request) -> Services:
@@ -45,10 +62,8 @@ def _caller(request: Request, services: WithServices, bearer: _Bearer) -> Caller
         return services.authenticator.caller(bearer.credentials)
     if (session := request.cookies.get(SESSION_COOKIE)) is None:
         raise UnauthenticatedError("Sign in, or send a key as `Authorization: Bearer KEY`.")
-    # SameSite does not tell one port of a host from another. The browser's own word does.
-    if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
-        raise DeniedError("A session works only from MedGate's own pages.")
-    return services.authenticator.session_caller(session)
+    require_own_page(request, services.public_url)
+    return services.authenticator.counted(services.accounts.sessions.use(session).caller, session)
 
 
 WithCaller = Annotated[Caller, Depends(_caller)]

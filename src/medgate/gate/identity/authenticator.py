@@ -18,9 +18,7 @@ from medgate.policy.caller import Caller
 if TYPE_CHECKING:
     from medgate.gate.identity.tokens import Tokens
     from medgate.policy.repositories import PolicyRepository
-    from medgate.store.credentials import Credentials, Kind
-
-SESSION_SECONDS = 8 * 3600
+    from medgate.store.credentials import Credentials
 
 
 class Authenticator:
@@ -45,23 +43,16 @@ class Authenticator:
         Raises UnauthenticatedError, RateLimitedError, or MedGateError if an issuer is down.
         """
         if "." not in bearer:
-            return self._stored("key", bearer)
+            caller = self._credentials.caller("key", bearer)
+            if caller.subject.startswith(SUBJECT_PREFIX):
+                raise UnauthenticatedError(f"Only a JWT's subject may begin with {SUBJECT_PREFIX}")
+            return self.counted(caller, bearer)
         caller = caller_of(*self._verifier().verified(bearer), self._names_of)
         # A fresh token is easily had, so it must not bring a fresh allowance.
         return self._counted(caller, (caller.tenant, caller.subject))
 
-    def session_caller(self, session: str) -> Caller:
-        return self._stored("session", session)
-
-    def sign_in(self, link: str) -> tuple[Caller, str]:
-        """Use up a one-time link, and return its caller with a new session."""
-        caller = self._credentials.use_up("link", link)
-        return caller, self._credentials.issue("session", caller, SESSION_SECONDS)
-
-    def _stored(self, kind: Kind, secret: str) -> Caller:
-        caller = self._credentials.caller(kind, secret)
-        if caller.subject.startswith(SUBJECT_PREFIX):
-            raise UnauthenticatedError(f"Only a JWT's subject may begin with {SUBJECT_PREFIX}")
+    def counted(self, caller: Caller, secret: str) -> Caller:
+        """Count a request against the allowance of a key or a session."""
         return self._counted(caller, sha256(secret.encode()).digest())
 
     def _counted(self, caller: Caller, credential: Hashable) -> Caller:

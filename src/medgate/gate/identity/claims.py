@@ -19,7 +19,13 @@ NamesOf = Callable[[str], tuple[Sequence[str], Sequence[str]]]
 _DESTINATIONS: tuple[Destination, ...] = ("trusted", "external")
 
 
-def caller_of(claims: Claims, issuer: IssuerSettings, names_of: NamesOf) -> Caller:
+def caller_of(
+    claims: Claims,
+    issuer: IssuerSettings,
+    names_of: NamesOf,
+    usual_purposes: Callable[[str, str], Sequence[str]] = lambda _tenant, _role: (),
+) -> Caller:
+    """`usual_purposes` hold where neither the token nor the issuer's defaults give any."""
     names, defaults = issuer.claims, issuer.defaults
     usual_tenants = [defaults.tenant] if defaults.tenant else issuer.tenants
     tenant = _one("tenant", _values(claims, names.tenant, usual_tenants), issuer.tenants)
@@ -27,7 +33,8 @@ def caller_of(claims: Claims, issuer: IssuerSettings, names_of: NamesOf) -> Call
     role = _one("role", _values(claims, names.role, [defaults.role or ""]), roles)
     claimed = _words(_values(claims, names.purposes, defaults.purposes or ()))
     # A purpose that the policy does not know would slip past every consent that lists purposes.
-    if not (allowed := tuple(dict.fromkeys(one for one in claimed if one in purposes))):
+    known = dict.fromkeys(one for one in claimed if one in purposes)
+    if not (allowed := tuple(known if claimed else usual_purposes(tenant, role))):
         raise UnauthenticatedError("The token must name a purpose that this site accepts.")
     destinations = _values(claims, names.destination, [defaults.destination])
     trusted = _one("destination", destinations, _DESTINATIONS) == "trusted"

@@ -19,27 +19,27 @@ from medgate.policy.caller import Destination
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-def _key_url(text: str) -> str:
+def secure_url(text: str) -> str:
     url = urlsplit(base_url(text.partition("?")[0]))
-    # Whoever can change the keys on their way here can sign any token.
+    # Whoever can change an issuer's keys on their way here can sign any token.
     if url.scheme != "https" and url.hostname not in _LOOPBACK:
         raise ValueError("must be an https:// URL")
     return text.strip()
 
 
-_Text = Annotated[str, Field(min_length=1)]
-_OneOrMore = Annotated[
-    tuple[_Text, ...],
+Text = Annotated[str, Field(min_length=1)]
+OneOrMore = Annotated[
+    tuple[Text, ...],
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
     Field(min_length=1),
 ]
 
 
-class _Table(BaseModel):
+class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
 
-class ClaimNames(_Table):
+class ClaimNames(Table):
     """Where a token says each thing. An empty name means that the token has no say in it."""
 
     role: str = "role"
@@ -49,23 +49,23 @@ class ClaimNames(_Table):
     patient: str = "patient"
 
 
-class Defaults(_Table):
+class Defaults(Table):
     """What holds when a token does not say."""
 
-    role: _Text | None = None
-    purposes: _OneOrMore | None = None
-    tenant: _Text | None = None
+    role: Text | None = None
+    purposes: OneOrMore | None = None
+    tenant: Text | None = None
     destination: Destination = "external"
-    scopes: _OneOrMore | None = None
+    scopes: OneOrMore | None = None
 
 
-class IssuerSettings(_Table):
-    issuer: _Text
-    audience: _OneOrMore
-    jwks_url: Annotated[str, AfterValidator(_key_url)] | None = None
+class IssuerSettings(Table):
+    issuer: Text
+    audience: OneOrMore
+    jwks_url: Annotated[str, AfterValidator(secure_url)] | None = None
     jwks_file: Path | None = None
     fhir_base: Annotated[str, AfterValidator(base_url)] | None = None
-    tenants: _OneOrMore = ("default",)
+    tenants: OneOrMore = ("default",)
     claims: ClaimNames = ClaimNames()
     defaults: Defaults = Defaults()
 

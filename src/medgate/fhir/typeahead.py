@@ -1,0 +1,96 @@
+"""Finds patients by what has been typed so far: parts of names, a birth date, a record number."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from medgate.errors import InvalidInputError
+from medgate.fhir.identity import (
+    Identity,
+    birth_term,
+    identifier_term,
+    name_term,
+    name_words,
+    whole_name_term,
+)
+
+MAX_WORDS = 10
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"({'|'.join(_MONTHS)})[a-z]*\.?"
+_DAY, _YEAR = r"(\d\d?)(?:st|nd|rd|th)?", r",? (\d{4})\b"
+_DAY_FIRST = re.compile(rf"\b{_DAY}[ -]{_MONTH},?[ -](\d{{4}})\b")
+_MONTH_FIRST = re.compile(rf"\b{_MONTH} {_DAY}{_YEAR}")
+_YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?[-/.]?")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
+_LABEL = re.compile(r"\b(?:mrn|dob)\b")
+_NUMBERED_NAME = re.compile(r"[^\W\d_]{2,}\d+")
+
+
+@dataclass(frozen=True)
+class Typed:
+    words: tuple[frozenset[str], ...]
+    """For each word, the beginnings of index terms. A patient must have one from each."""
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        text = " ".join(_LABEL.sub(" ", text.casefold()).split())
+        text = _DAY_FIRST.sub(lambda found: _iso(found[3], found[2], found[1]), text)
+        text = _MONTH_FIRST.sub(lambda found: _iso(found[3], found[1], found[2]), text)
+        words = dict.fromkeys(
+            frozenset(read) for word in re.split("[ ,;]", text) for read in _readings(word)
+        )
+        if len(words) > MAX_WORDS:
+            raise InvalidInputError(f"Search with at most {MAX_WORDS} words.")
+        return cls(tuple(words))
+
+    @property
+    def terms(self) -> set[str]:
+        """For a source that can be asked only for whole terms."""
+        return {term for word in self.words for term in word}
+
+    def ranked(self, identities: Iterable[Identity]) -> list[Identity]:
+        """Those who fit, whole words first. Namesakes stand together."""
+        return sorted(
+            filter(self._fits, identities),
+            key=lambda one: (
+                sum(word.isdisjoint(one.terms) for word in self.words),
+                name_words(one.name),
+                one.birth_date or "",
+                one.patient_id,
+            ),
+        )
+
+    def _fits(self, identity: Identity) -> bool:
+        # Part of a number that the list does not show would find someone for no visible reason.
+        shown = [term for term in identity.terms if term.startswith(("name:", "whole:", "born:"))]
+        shown.append(identifier_term(identity.mrn or identity.patient_id))
+        return all(
+            word & identity.terms or any(term.startswith(tuple(word)) for term in shown)
+            for word in self.words
+        )
+
+
+def _readings(word: str) -> Iterator[set[str]]:
+    names = [{name_term(part), whole_name_term([part])} for part in name_words(word)]
+    if not any(map(str.isdigit, word)):
+        # An id may be all letters.
+        yield from [names[0] | {identifier_term(word)}] if len(names) == 1 else names
+        return
+    terms = {identifier_term(word), *map(birth_term, _dates(word))}
+    yield terms.union(*names) if _NUMBERED_NAME.fullmatch(word) else terms
+
+
+def _dates(word: str) -> list[str]:
+    """3/4/1980 is read both ways, as the list shows each birth date."""
+    if found := _YEAR_LAST.fullmatch(word):
+        return [_iso(found[3], found[1], found[2]), _iso(found[3], found[2], found[1])]
+    if found := _YEAR_FIRST.fullmatch(word):
+        return [word, "-".join(part.zfill(2) for part in found.groups() if part)]
+    return []
+
+
+def _iso(year: str, month: str, day: str) -> str:
+    number = _MONTHS.index(month) + 1 if month in _MONTHS else int(month)
+    return f"{year}-{number:02}-{int(day):02}"

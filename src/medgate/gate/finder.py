@@ -1,0 +1,31 @@
+"""Patient search as one types."""
+
+from dataclasses import dataclass
+
+from medgate.fhir.identity import Identity, identifier_term
+from medgate.fhir.typeahead import Typed
+from medgate.gate.gate import Gate
+from medgate.gate.release import Release
+from medgate.policy.caller import Caller
+from medgate.store.directory import Directory
+
+_CANDIDATES = 100
+
+
+@dataclass(frozen=True)
+class Finder:
+    gate: Gate
+    directory: Directory
+
+    def terms(self, tenant: str, typed: Typed) -> set[str]:
+        """Whole index terms that lead to the patients who may fit, in any source."""
+        stored = self.directory.matching(tenant, typed.words, _CANDIDATES)
+        return {*map(identifier_term, stored), *typed.terms}
+
+    def find(self, caller: Caller, text: str, most: int) -> Release[list[Identity]]:
+        """The gate matches each again, on what the caller may see of them."""
+        typed = Typed.of(text)
+        terms = self.terms(caller.tenant, typed)
+        return self.gate.identify(
+            caller, "find-patient", terms, lambda found: typed.ranked(found)[:most]
+        )

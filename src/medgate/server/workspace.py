@@ -1,5 +1,0 @@
-"""What the clinician's pages read."""
-
-from fastapi import APIRouter
-
-router = APIRouter()
