@@ -31,6 +31,8 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     glass_breaks: list[str] = []
     host: str | None = None
     """Where an outgoing request went."""
+    account: str | None = None
+    """The user whose account was changed."""
     payload_mac: str | None = None
     """Ties the row to its payload, which is kept apart and can be erased."""
 

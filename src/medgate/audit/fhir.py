@@ -49,9 +49,13 @@ _REFUSED_BY_ROLE = _alert(_decision("AuthZ-Role"))
 _OTHER_EXPORT, _OTHER_ALERT = _pattern(_EXPORT, "R", None), _alert(None)
 _KEYS = _alert(_dicom("110137", "User security Attributes Changed"))
 _CONSENTS = _alert(_dicom("110135", "Object Security Attributes Changed"))
+_SIGN_IN, _SIGN_OUT = (
+    _pattern(_dicom("110114", "User Authentication"), "E", subtype)
+    for subtype in (_dicom("110122", "Login"), _dicom("110123", "Logout"))
+)
 _ADMINISTRATION = {
     **dict.fromkeys(
-        ("audit.payload", "audit.browse", "audit.report", "audit.verify"),
+        ("audit.payload", "audit.browse", "audit.export", "audit.report", "audit.verify"),
         _pattern(_dicom("110101", "Audit Log Used"), "R", None),
     ),
     "break-glass": _alert(_dicom("110127", "Emergency Override Started")),
@@ -130,7 +134,11 @@ def audit_events(link: Link, address: str) -> Iterator[Resource]:
 
 
 def _pattern_of(event: Event) -> Resource:
+    if event.action.startswith("session."):
+        return _SIGN_OUT if event.action == "session.end" else _SIGN_IN
     match kind_of(event):
+        case "administration" if event.account:
+            return _KEYS
         case "disclosure" | "transmission" if event.patients:
             return _DISCLOSURE
         case "refusal" if event.patients and event.consents:
@@ -163,6 +171,7 @@ def _details(event: Event, mac: str) -> list[Resource]:
         "sequence": [event.sequence],
         "mac": [mac],
         "action": [event.action],
+        "account": [event.account],
         "destination": [event.destination],
         "policy-version": [event.policy_version],
         "rule": event.rules,

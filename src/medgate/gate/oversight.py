@@ -14,17 +14,20 @@ from medgate.audit.payloads import read_payload
 from medgate.audit.report import Report, accounting, verify_index
 from medgate.errors import DeniedError, NotFoundError
 from medgate.fhir.chart import Chart
-from medgate.fhir.identity import Identity, birth_term, identifier_term, name_term, name_words
+from medgate.fhir.identity import Identity, identifier_term
+from medgate.fhir.typeahead import Typed
 from medgate.gate.comparison import Comparison, Viewer
 from medgate.gate.consent_record import ChartConsent, RecordedConsent, chart_consents, with_history
-from medgate.gate.office import Office
+from medgate.gate.finder import Finder
+from medgate.gate.office import OFFICER_ROLE, Office
 from medgate.policy.caller import Caller
 from medgate.sources.interface import ChartSource
+from medgate.store.connections import Connections, SourceStatus
 from medgate.store.database import Database
+from medgate.store.holdings import Holding, holdings
 
 Value = TypeVar("Value")
 
-OFFICER_ROLE = "compliance"
 MOST_PATIENTS_FOUND = 25
 PATIENTS_PER_ROW = 3
 _MOST_CONSENT_ROWS = 10_000
@@ -49,18 +52,24 @@ class Oversight:
     audit: AuditLog
     database: Database
     stored_charts: ChartSource
+    finder: Finder
+    connections: Connections
 
     def find(self, officer: Caller, query: str) -> list[Identity]:
         """By words of a name, a birth date, a record number or an id."""
-        whole = {identifier_term(query), birth_term(query.strip())}
-        words = {name_term(word) for word in name_words(query) if len(word) > 1}
-        found = self._charts.identities(officer.tenant, whole | words)
-        matching = [one for one in found if whole & one.terms] or [
-            one for one in found if words and words <= one.terms
-        ]
-        shown = sorted(matching, key=lambda one: (one.name, one.patient_id))[:MOST_PATIENTS_FOUND]
+        typed = Typed.of(query)
+        found = self._charts.identities(officer.tenant, self.finder.terms(officer.tenant, typed))
+        shown = typed.ranked(found)[:MOST_PATIENTS_FOUND]
         self._record(officer, "patient.find", patients=[one.patient_id for one in shown])
         return shown
+
+    def identity(self, officer: Caller, patient_id: str) -> Identity | None:
+        """The id of a record that was merged away gives its survivor."""
+        chart = self._charts.chart(officer.tenant, patient_id)
+        if chart is None or chart.patient is None:
+            return None
+        self._record(officer, "patient.find", patients=[chart.patient_id])
+        return Identity.of(str(chart.patient_id), chart.patient)
 
     def compare(
         self,
@@ -134,6 +143,9 @@ class Oversight:
 
     def payload(self, officer: Caller, sequence: int) -> tuple[Event, bytes]:
         return read_payload(self.audit, officer, sequence)
+
+    def sources(self, officer: Caller) -> tuple[list[Holding], list[SourceStatus]]:
+        return holdings(self.database, officer.tenant), self.connections.statuses(officer.tenant)
 
     @property
     def _charts(self) -> ChartSource:

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, HTTPException
 
 from medgate.gate.oversight import require_officer
 from medgate.policy.repositories import StaleChangeError
-from medgate.server.portal import audit, emergencies, keys, patients, rules
+from medgate.server.portal import audit, emergencies, keys, patients, rules, sources, users
 from medgate.server.services import WithCaller, WithServices
 
 
@@ -26,5 +26,5 @@ router = APIRouter(
     tags=["portal"],
     dependencies=[Depends(_officers_only), Depends(_conflicts, scope="function")],
 )
-for part in (rules, patients, audit, emergencies, keys):
+for part in (rules, patients, audit, emergencies, users, keys, sources):
     router.include_router(part.router)

@@ -1,6 +1,6 @@
 """The audit log: browse it, verify it, and account for one patient's disclosures."""
 
-from collections import Counter
+from collections import defaultdict
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
@@ -15,7 +15,6 @@ from medgate.audit.verification import BrokenChainError
 from medgate.server.portal.shapes import Asked, Moment, OfPatient, Person, Text
 from medgate.server.services import WithCaller, WithServices
 
-ENTRIES_SHOWN = 200
 _LAST_ROW = 2**63 - 1
 
 router = APIRouter()
@@ -47,6 +46,7 @@ class AuditRow(BaseModel):
     destination: str
     model: str | None
     host: str | None
+    account: str | None
     action: str
     outcome: Outcome
     people: list[Person]
@@ -81,17 +81,8 @@ class Accounting(OfPatient):
 
 
 class Recipient(BaseModel):
-    kind: Kind
-    name: str
-    host: str | None
     times: int
-    last: str
-
-
-class Disclosures(BaseModel):
-    recipients: list[Recipient]
-    latest: list[Entry]
-    total: int
+    latest: Entry
 
 
 @router.post("/audit/search")
@@ -131,18 +122,14 @@ def sent_request(
 
 
 @router.post("/disclosures")
-def disclosures(asked: Accounting, officer: WithCaller, services: WithServices) -> Disclosures:
-    """Who has had a patient's record or been refused it, and the latest of those rows."""
-    report = services.oversight.disclosures(officer, asked.patient_id, asked.since)
-    entries = [one for one in report.entries if one.kind not in ("administration", "failure")]
-    counts = Counter((one.kind, one.recipient, one.host) for one in entries)
-    last = {(one.kind, one.recipient, one.host): one.time for one in entries}
-    recipients = [
-        Recipient(kind=kind, name=name, host=host, times=times, last=last[kind, name, host])
-        for (kind, name, host), times in counts.most_common()
-    ]
-    latest = entries[-ENTRIES_SHOWN:][::-1]
-    return Disclosures(recipients=recipients, latest=latest, total=len(entries))
+def disclosures(asked: Accounting, officer: WithCaller, services: WithServices) -> list[Recipient]:
+    """Who has had a patient's record or been refused it, the most frequent first."""
+    alike = defaultdict(list)
+    for entry in services.oversight.disclosures(officer, asked.patient_id, asked.since).entries:
+        if entry.kind not in ("administration", "failure"):
+            alike[entry.kind, entry.recipient, entry.host, entry.emergency].append(entry)
+    groups = sorted(alike.values(), key=len, reverse=True)
+    return [Recipient(times=len(entries), latest=entries[-1]) for entries in groups]
 
 
 @router.post(

@@ -58,6 +58,13 @@ def find_people(asked: PersonQuery, officer: WithCaller, services: WithServices)
     return People(patients=patients, more=len(found) == MOST_PATIENTS_FOUND)
 
 
+@router.post("/patients/identify")
+def identify_person(asked: OfPatient, officer: WithCaller, services: WithServices) -> Person:
+    """With no name if there is no such chart: a deleted patient still has disclosures."""
+    identity = services.oversight.identity(officer, asked.patient_id)
+    return Person.of(identity.patient_id if identity else asked.patient_id, identity)
+
+
 @router.post("/consents/list")
 def list_consents(asked: OfPatient, officer: WithCaller, services: WithServices) -> Consents:
     recorded, in_chart = services.oversight.consents(officer, asked.patient_id)

@@ -1,9 +1,10 @@
 """The policy and the category mappings: read, try out, save, and roll back."""
 
+import re
 from itertools import islice
 from typing import Annotated, Any, Self
 
-from fastapi import APIRouter, Path, Query
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, model_validator
 
 from medgate.fhir.elements import elements_of, resource_types
@@ -11,7 +12,6 @@ from medgate.policy.caller import Caller
 from medgate.policy.categories import CATEGORIES, CategoryMapping, Mappings, mappings_from_value_set
 from medgate.policy.categories.names import CONFIDENTIALITY
 from medgate.policy.changes import Change, Effect, effects, mapping_changes, policy_changes
-from medgate.policy.model import Name
 from medgate.policy.repositories import Rulebook, StaleChangeError
 from medgate.policy.rules import Policy, review
 from medgate.server.portal.shapes import Asked, Text
@@ -21,7 +21,7 @@ MAX_NAMES, MAX_RULES = 50, 500
 VERSIONS_PER_PAGE = 20
 _MOST_EFFECTS = 200
 _LAST_VERSION = 2**31 - 1
-_PLUMBING = frozenset({"implicitRules", "language", "modifierExtension"})
+_PLUMBING = re.compile(r"implicitRules|modifierExtension|\.(?:id|extension)$")
 
 router = APIRouter(prefix="/rules")
 
@@ -71,7 +71,6 @@ class RulesHistory(BaseModel):
 
 
 class ValueSetUpload(Asked):
-    category: Name
     value_set: dict[str, Any]
 
 
@@ -137,22 +136,19 @@ def rules_history(
     return RulesHistory(versions=versions)
 
 
-@router.get("/fields/{resource_type}")
-def field_paths(resource_type: Annotated[str, Path(max_length=100)]) -> list[str]:
-    """A type's elements and theirs, as a rule would name them."""
-    return [
-        path
-        for name, kind in sorted(elements_of(resource_type).items())
-        if name not in _PLUMBING
-        for path in (name, *(f"{name}.{child}" for child in sorted(elements_of(kind))))
-        if not path.endswith((".id", ".extension", ".modifierExtension"))
-    ]
+@router.get("/fields")
+def field_paths(types: Annotated[list[str], Query(default_factory=list)]) -> list[str]:
+    """The elements of some resource types, and theirs, as a rule would name them."""
+    elements = {item for kind in set(types) for item in elements_of(kind).items()}
+    children = (f"{name}.{child}" for name, kind in elements for child in elements_of(kind))
+    paths = {*(name for name, _ in elements), *children}
+    return sorted(path for path in paths if not _PLUMBING.search(path))
 
 
 @router.post("/value-set")
 def read_value_set(upload: ValueSetUpload) -> CategoryMapping:
     """The codes of a FHIR ValueSet. Nothing is saved."""
-    return mappings_from_value_set(upload.category, upload.value_set).categories[upload.category]
+    return mappings_from_value_set("any", upload.value_set).categories["any"]
 
 
 @router.post("/label")
