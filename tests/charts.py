@@ -6,13 +6,13 @@ from pathlib import Path
 from medgate.fhir.resource import encode
 from medgate.ingest.importer import import_files
 from medgate.store.charts import StoredCharts
-from medgate.store.database import Database
+from tests.stores import open_database
 
 
 def charts_in(path, source="files"):
     """Every patient's chart in a file or folder, then its reference material if it has any."""
     with tempfile.TemporaryDirectory() as folder:
-        database = Database(Path(folder) / "store.db")
+        database = open_database(folder)
         report = import_files(database, "default", source, [Path(path)])
         assert not report.problems, report.problems
         store = StoredCharts(database)

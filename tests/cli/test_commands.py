@@ -35,7 +35,7 @@ def test_import_makes_a_private_home_and_reports_what_it_read(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     assert "2 added" in done.stdout and "Practitioner/gone" in done.stdout
     modes = {path.name: path.stat().st_mode & 0o077 for path in (tmp_path / "home").iterdir()}
-    assert modes.items() >= {"medgate.db": 0, "medgate.key": 0}.items()
+    assert "medgate.key" in modes and set(modes.values()) == {0}
     assert (tmp_path / "home").stat().st_mode & 0o777 == 0o700
 
 

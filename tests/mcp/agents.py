@@ -77,7 +77,10 @@ class Brokerage:
         """`legacy` is HTTP with the `initialize` handshake of 2025's protocols."""
         key = key or self.gateway.key(**holder)
         if transport == "stdio":
-            environ = {"MEDGATE_HOME": str(self.gateway.home), "MEDGATE_KEY": key}
+            environ = self.gateway.environ | {
+                "MEDGATE_HOME": str(self.gateway.home),
+                "MEDGATE_KEY": key,
+            }
             server = StdioServerParameters(
                 command=sys.executable, args=["-m", "medgate", "mcp"], env=environ
             )

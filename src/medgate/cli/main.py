@@ -16,6 +16,7 @@ from medgate.cli import (
     keys,
     mcp,
     operations,
+    patient,
     policy,
     search,
     serve,
@@ -45,6 +46,7 @@ app.add_typer(search.app)
 app.add_typer(sources.app)
 app.add_typer(operations.app)
 app.add_typer(users.app, name="user")
+app.add_typer(patient.app, name="patient")
 app.add_typer(keys.app, name="key")
 app.add_typer(audit.app, name="audit")
 app.add_typer(consent.app, name="consent")

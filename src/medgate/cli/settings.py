@@ -23,6 +23,8 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     conversation_hours: float = Field(24, gt=0)
+    payload_days: float | None = Field(None, gt=0, le=36_500)
+    shutdown_seconds: int = Field(25, ge=1)
     max_tool_rounds: int = Field(6, ge=1)
     break_glass_minutes: float = Field(60, gt=0)
     audit_checkpoints: Path = Path("checkpoints")

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from medgate.cli.home import home_folder
 from medgate.policy.caller import Caller, Destination
 from medgate.store.credentials import Credentials
-from medgate.store.database import Database
-from medgate.store.keyring import Keyring, create_key_file
+from medgate.store.database import Database, store_location
+from medgate.store.keyring import key_location, open_keyring
 
 if TYPE_CHECKING:
     from medgate.audit.log import AuditLog
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from medgate.store.charts import StoredCharts
     from medgate.store.consents import StoredConsents
     from medgate.store.rulebooks import StoredRulebooks
+    from medgate.store.vault import Vault
 
 ADMINISTRATOR = "local-administrator"
 
@@ -39,13 +40,8 @@ class Site:
         self.home, self.environ = home or home_folder(), environ
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.tenant = environ.get("MEDGATE_TENANT") or "default"
-        named_key = environ.get("MEDGATE_KEY_FILE")
-        self._key_file = Path(named_key) if named_key else self.home / "medgate.key"
-        store = self.home / "medgate.db"
-        # A new key beside an old store would orphan its audit log and its conversations.
-        if not store.exists() and not self._key_file.exists():
-            create_key_file(self._key_file)
-        self.database = Database(store)
+        self.database = Database(store_location(self.home, environ))
+        self.keyring = open_keyring(self.database, key_location(self.home, environ))
         self.credentials = Credentials(self.database)
 
     def administrator(
@@ -66,10 +62,6 @@ class Site:
         from medgate.cli.settings import load_settings
 
         return load_settings(self.home)
-
-    @cached_property
-    def keyring(self) -> Keyring:
-        return Keyring(self._key_file)
 
     @cached_property
     def audit(self) -> AuditLog:
@@ -94,8 +86,9 @@ class Site:
     @cached_property
     def stored_charts(self) -> StoredCharts:
         from medgate.store.charts import StoredCharts
+        from medgate.store.overlay import Repositories
 
-        return StoredCharts(self.database)
+        return StoredCharts(self.database, Repositories(self.keyring))
 
     @cached_property
     def gate(self) -> Gate:
@@ -144,19 +137,24 @@ class Site:
         return oversight(self)
 
     @cached_property
+    def vault(self) -> Vault:
+        from medgate.store.vault import Vault
+
+        return Vault(self.database, self.keyring, self.settings.conversation_hours * 3600)
+
+    @cached_property
     def chat(self) -> Chat:
         from medgate.chat.loop import Chat
         from medgate.chat.models import Models
         from medgate.chat.web_search import WebSearch
-        from medgate.store.vault import Vault
 
         settings = self.settings
-        vault = Vault(self.database, self.keyring, settings.conversation_hours * 3600)
         models, search = Models(settings.models, self.environ), WebSearch(settings.web_search)
-        return Chat(self.gate, vault, models, search, settings.max_tool_rounds)
+        return Chat(self.gate, self.vault, models, search, settings.max_tool_rounds)
 
     @cached_property
     def services(self) -> Services:
+        from medgate.cli.accounts_wiring import workspace
         from medgate.server.services import Services
 
         return Services(
@@ -168,4 +166,5 @@ class Site:
             self.authenticator,
             self.accounts,
             self.settings.public_url,
+            workspace(self),
         )

@@ -19,8 +19,8 @@ from medgate.fhir.references import (
     rewrite,
 )
 from medgate.fhir.resource import Resource, decode
-from medgate.store.resolver import Shelf, resolve
-from medgate.store.tables import aliases, documents, resources
+from medgate.store.resolver import Content, Shelf, resolve
+from medgate.store.tables import aliases, resources
 
 _TYPES_WITH_DOCUMENTS = ("DocumentReference/", "DiagnosticReport/", "Media/", "Binary/")
 
@@ -30,16 +30,7 @@ def patient_chart(
 ) -> Chart | None:
     """`fhir_ids` are the patient's own, then those of the records that were merged into it."""
     survivor, *replaced = keys = [f"Patient/{fhir_id}" for fhir_id in fhir_ids]
-    names = {
-        *keys,
-        *(UUID_PREFIX + fhir_id for fhir_id in fhir_ids),
-        *(row.alias for row in shelf.rows(aliases, keys, "alias")),
-    }
-    rows = list(shelf.matching(resources, "owner", names, "subject", "body"))
-    # The index finds candidates. Only a subject that resolves to this very patient counts.
-    subjects = resolve(shelf, {row.subject for row in rows}.difference(keys))
-    own = {*keys, *(subject for subject, key in subjects.items() if key in keys)}
-    bodies = {found: body for found, subject, body in rows if subject in own}
+    bodies = {row.key: row.body for row in own_records(shelf, keys)}
     if survivor not in bodies:
         return None
     parsed = _parsed(shelf, bodies, dict.fromkeys(replaced, survivor))
@@ -49,8 +40,21 @@ def patient_chart(
     return Chart(patient_id, shelf.source, handle, parsed, documents_of(shelf, list(parsed)))
 
 
+def own_records(shelf: Shelf, patient_keys: Collection[str]) -> list[Content]:
+    names = {
+        *patient_keys,
+        *(UUID_PREFIX + key.partition("/")[2] for key in patient_keys),
+        *(row.alias for row in shelf.rows(aliases, patient_keys, "alias")),
+    }
+    rows = shelf.owned(names)
+    # The index finds candidates. Only a subject that resolves to this very patient counts.
+    subjects = resolve(shelf, {row.subject or "" for row in rows}.difference(patient_keys))
+    own = {*patient_keys, *(subject for subject, key in subjects.items() if key in patient_keys)}
+    return [row for row in rows if row.subject in own]
+
+
 def library_chart(shelf: Shelf, handle: str) -> Chart:
-    rows = shelf.rows(resources, library_keys(shelf, LIBRARY_TYPES), "body")
+    rows = shelf.contents(library_keys(shelf, LIBRARY_TYPES))
     parsed = _parsed(shelf, {row.key: row.body for row in rows}, {})
     return Chart(None, shelf.source, handle, parsed, documents_of(shelf, list(parsed)))
 
@@ -90,7 +94,7 @@ def _add_directory(shelf: Shelf, bodies: dict[str, bytes]) -> dict[str, str]:
         found = resolve(shelf, references)
         targets |= found
         wanted = {key for key in found.values() if key.partition("/")[0] in DIRECTORY_TYPES}
-        rows = shelf.rows(resources, wanted - bodies.keys(), "subject", "body")
+        rows = shelf.contents(wanted - bodies.keys())
         added = {key: body for key, subject, body in rows if subject is None}
         bodies |= added
     return targets
@@ -116,13 +120,11 @@ def _stored_documents(
     """Each resource's documents, and the addresses of those that came without a body."""
     found: dict[str, list[Document]] = defaultdict(list)
     urls = {}
-    rows = shelf.rows(documents, keys, "position", "content_type", "url", "unread", "pages", "size")
-    for row in sorted(rows, key=lambda row: row.position):
-        document = Document(row.content_type, tuple(row.pages), row.unread)
+    for key, document, url in shelf.attached(keys):
+        if document.original is None and url:
+            urls[key, len(found[key])] = url
         # Markup holds more than its text, such as comments and codes, which nothing has labelled.
-        if row.size is not None and (row.unread or row.content_type not in MARKUP_TYPES):
-            document = replace(document, original=f"{row.key}/{row.position}")
-        elif row.size is None and row.url:
-            urls[row.key, row.position] = row.url
-        found[row.key].append(document)
+        if document.content_type in MARKUP_TYPES and not document.unread:
+            document = replace(document, original=None)
+        found[key].append(document)
     return found, urls

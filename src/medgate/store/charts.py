@@ -1,21 +1,24 @@
 """The store as a source of charts."""
 
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from threading import Lock
+from typing import NamedTuple
 
-from sqlalchemy import Text, and_, bindparam, exists, func, select
+from sqlalchemy import Connection, Text, and_, bindparam, exists, func, select
 
 from medgate.errors import NotFoundError
 from medgate.fhir.chart import HANDLE_PUBLIC_LENGTH, Chart
 from medgate.fhir.identity import Identity, link_term
 from medgate.fhir.references import patient_reference
-from medgate.fhir.resource import Resource, decode
+from medgate.fhir.resource import Resource, decode, key_of
 from medgate.store.assembly import library_chart, patient_chart
+from medgate.store.connection_tables import connections
 from medgate.store.database import Database, in_groups
+from medgate.store.overlay import OverlayShelf, Proof, Repositories
 from medgate.store.resolver import Shelf, resolve
-from medgate.store.tables import documents, imports, patient_terms, patients, resources, sources
+from medgate.store.tables import imports, patient_terms, patients, resources, sources
 
 _CACHED_RESOURCES = 100_000
 _MOST_PER_TERM = 200
@@ -24,11 +27,17 @@ _ASKED = patients.alias("asked")
 _IS_IMPORTING = exists().where(
     imports.c.tenant == sources.c.tenant, imports.c.source == sources.c.name
 )
+_IS_OVERLAY = exists().where(
+    connections.c.tenant == patients.c.tenant,
+    connections.c.name == patients.c.source,
+    connections.c.kind == "sql",
+)
 _PATIENT = select(
     *patients.c["id", "source", "fhir_id", "handle"],
     # Neither ever falls, so their sum moves whenever one does.
     (patients.c.revision + sources.c.revision).label("revision"),
     _IS_IMPORTING.label("incomplete"),
+    _IS_OVERLAY.label("is_overlay"),
 ).where(
     _ASKED.c.tenant == bindparam("tenant"),
     _ASKED.c.id == bindparam("id"),
@@ -44,6 +53,9 @@ _OF_SOURCE = select(*patients.c["id", "fhir_id", "handle"]).filter_by(
 )
 _BY_FHIR_ID = _OF_SOURCE.where(patients.c.fhir_id.in_(_VALUES))
 _MERGED_INTO = _OF_SOURCE.where(patients.c.survivor.in_(_VALUES))
+_HOMES = select(*patients.c["id", "source", "fhir_id"], _IS_OVERLAY.label("is_overlay")).where(
+    patients.c.tenant == bindparam("tenant"), patients.c.id.in_(_VALUES)
+)
 _LINKING = select(patient_terms.c.patient_id).where(
     patient_terms.c.tenant == bindparam("tenant"), patient_terms.c.term.in_(_VALUES)
 )
@@ -61,50 +73,67 @@ _ITS_RESOURCE = and_(
 )
 
 
+class _Kept(NamedTuple):
+    chart: Chart
+    revision: int
+    proof: Proof | None = None
+
+
 class _Cache:
     """The charts read most recently, each good until its revision moves."""
 
     def __init__(self) -> None:
-        self._charts: OrderedDict[tuple[str, bool], tuple[int, Chart]] = OrderedDict()
+        self._charts: OrderedDict[tuple[str, bool], _Kept] = OrderedDict()
         self._size = 0
         self._lock = Lock()
 
-    def get(self, handle: str, revision: int, incomplete: bool = False) -> Chart | None:
+    def get(self, handle: str, revision: int, incomplete: bool = False) -> _Kept | None:
         with self._lock:
-            cached_revision, chart = self._charts.get((handle, incomplete), (None, None))
-            if cached_revision != revision:
+            kept = self._charts.get((handle, incomplete))
+            if kept is None or kept.revision != revision:
                 return None
             self._charts.move_to_end((handle, incomplete))
-            return chart
+            return kept
 
-    def keep(self, chart: Chart, revision: int) -> Chart:
+    def keep(self, kept: _Kept) -> _Kept:
+        chart = kept.chart
         with self._lock:
             if stale := self._charts.pop((chart.handle, chart.incomplete), None):
-                self._size -= len(stale[1].resources)
+                self._size -= len(stale.chart.resources)
             while self._charts and self._size + len(chart.resources) > _CACHED_RESOURCES:
-                self._size -= len(self._charts.popitem(last=False)[1][1].resources)
-            self._charts[chart.handle, chart.incomplete] = revision, chart
+                self._size -= len(self._charts.popitem(last=False)[1].chart.resources)
+            self._charts[chart.handle, chart.incomplete] = kept
             self._size += len(chart.resources)
-        return chart
+        return kept
 
 
 class StoredCharts:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, repositories: Repositories | None = None) -> None:
+        self._database, self._repositories = database, repositories
         self._cache = _Cache()
 
     def chart(self, tenant: str, patient_id: str) -> Chart | None:
         with self._database.reading() as connection:
             row = connection.execute(_PATIENT, {"tenant": tenant, "id": patient_id}).first()
-            if row is None:
+            shelf = row and self._shelf(connection, tenant, row.source, row.is_overlay)
+            if not row or not shelf:
                 return None
-            if cached := self._cache.get(row.handle, row.revision, row.incomplete):
-                return cached
-            if not (chart := self._cache.get(row.handle, row.revision, not row.incomplete)):
-                shelf = Shelf(connection, tenant, row.source)
+            kept = self._cache.get(row.handle, row.revision, row.incomplete)
+            kept = kept or self._cache.get(row.handle, row.revision, not row.incomplete)
+            overlay = shelf if isinstance(shelf, OverlayShelf) else None
+            if kept and overlay and not (kept.proof and kept.proof.holds(overlay.repository)):
+                kept = None
+            if kept and kept.chart.incomplete == row.incomplete:
+                return kept.chart
+            if not kept:
                 replaced = sorted(old.fhir_id for old in shelf.each(_MERGED_INTO, [row.fhir_id]))
-                chart = patient_chart(shelf, row.id, [row.fhir_id, *replaced], row.handle)
-        return chart and self._cache.keep(replace(chart, incomplete=row.incomplete), row.revision)
+                if not (
+                    chart := patient_chart(shelf, row.id, [row.fhir_id, *replaced], row.handle)
+                ):
+                    return None
+                kept = _Kept(chart, row.revision, overlay.proof if overlay else None)
+        chart = replace(kept.chart, incomplete=row.incomplete)
+        return self._cache.keep(kept._replace(chart=chart)).chart
 
     def chart_by_handle(self, tenant: str, public_handle: str) -> Chart | None:
         if len(public_handle) != HANDLE_PUBLIC_LENGTH:
@@ -121,14 +150,13 @@ class StoredCharts:
         return next((chart for chart in library if chart.handle.startswith(public_handle)), None)
 
     def library(self, tenant: str) -> list[Chart]:
+        charts = []
         with self._database.reading() as connection:
-            charts = [
-                self._cache.get(row.handle, row.revision)
-                or self._cache.keep(
-                    library_chart(Shelf(connection, tenant, row.name), row.handle), row.revision
-                )
-                for row in connection.execute(_SOURCES, {"tenant": tenant}).all()
-            ]
+            for row in connection.execute(_SOURCES, {"tenant": tenant}).all():
+                if not (kept := self._cache.get(row.handle, row.revision)):
+                    chart = library_chart(Shelf(connection, tenant, row.name), row.handle)
+                    kept = self._cache.keep(_Kept(chart, row.revision))
+                charts.append(kept.chart)
         return [chart for chart in charts if chart.resources]
 
     def linked(self, tenant: str, chart: Chart) -> list[Chart]:
@@ -147,15 +175,15 @@ class StoredCharts:
         return list(found.values())[1:]
 
     def original(self, tenant: str, chart: Chart, original: str) -> bytes:
-        key, _, position = original.rpartition("/")
         with self._database.reading() as connection:
-            rows = Shelf(connection, tenant, chart.source).rows(
-                documents, [key], "position", "body"
+            row = connection.execute(_PATIENT, {"tenant": tenant, "id": chart.patient_id}).first()
+            shelf = self._shelf(connection, tenant, chart.source, bool(row and row.is_overlay))
+            body = shelf and shelf.original(
+                original, key_of(chart.patient) if chart.patient else None
             )
-            for row in rows:
-                if row.position == int(position):
-                    return bytes(row.body)
-        raise NotFoundError("The document has just been replaced.")
+        if not body:
+            raise NotFoundError("The document has just been replaced.")
+        return body
 
     def patient_ids(self, tenant: str) -> Iterator[str]:
         query = select(patients.c.id).join(resources, _ITS_RESOURCE).order_by(patients.c.id)
@@ -172,7 +200,6 @@ class StoredCharts:
 
     def identities(self, tenant: str, terms: Collection[str]) -> list[Identity]:
         indexed = select(patient_terms.c.term).where(patient_terms.c.tenant == tenant).distinct()
-        bodies = select(patients.c.id, resources.c.body).join(resources, _ITS_RESOURCE)
         with self._database.reading() as connection:
             ids = {
                 patient_id
@@ -180,13 +207,26 @@ class StoredCharts:
                 for term in connection.scalars(indexed.where(patient_terms.c.term.in_(group))).all()
                 for patient_id in connection.scalars(_WITH_TERM, {"tenant": tenant, "term": term})
             }
-            return [
-                Identity.of(patient_id, decode(body))
-                for group in in_groups(sorted(ids))
-                for patient_id, body in connection.execute(
-                    bodies.where(patients.c.tenant == tenant, patients.c.id.in_(group))
-                )
+            homes: dict[tuple[str, bool], dict[str, str]] = defaultdict(dict)
+            for group in in_groups(ids):
+                for row in connection.execute(_HOMES, {"tenant": tenant, "values": group}):
+                    homes[row.source, row.is_overlay][f"Patient/{row.fhir_id}"] = row.id
+            found = [
+                Identity.of(issued[key], decode(body))
+                for (source, is_overlay), issued in homes.items()
+                if (shelf := self._shelf(connection, tenant, source, is_overlay))
+                for key, _, body in shelf.contents(issued)
             ]
+        return sorted(found, key=lambda identity: identity.patient_id)
+
+    def _shelf(
+        self, connection: Connection, tenant: str, source: str, is_overlay: bool
+    ) -> Shelf | None:
+        """None for an overlay that has been disconnected."""
+        if not is_overlay:
+            return Shelf(connection, tenant, source)
+        repository = self._repositories and self._repositories.named(connection, tenant, source)
+        return OverlayShelf(connection, tenant, source, repository) if repository else None
 
 
 def _linked_ids(shelf: Shelf, patient: Resource, replaced: list[str]) -> set[str]:

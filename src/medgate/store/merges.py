@@ -7,7 +7,7 @@ from medgate.fhir.references import literal_key
 from medgate.fhir.resource import decode, key_of
 from medgate.store.records import issued_id, merge_term, raise_revisions
 from medgate.store.resolver import Shelf, resolve
-from medgate.store.tables import patient_terms, patients, resources
+from medgate.store.tables import patient_terms, patients
 
 _SET_SURVIVOR = (
     update(patients)
@@ -42,7 +42,7 @@ def _survivors(shelf: Shelf) -> dict[str, str]:
     )
     keys = [f"Patient/{fhir_id}" for fhir_id in shelf.connection.scalars(declaring)]
     links, inactive = set[tuple[str, str]](), set()
-    for _, body in shelf.rows(resources, keys, "body"):
+    for _, _, body in shelf.contents(keys):
         patient = decode(body)
         links.update(replacements(patient))
         if patient.get("active") is False:

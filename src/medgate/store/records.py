@@ -21,6 +21,7 @@ from medgate.fhir.references import (
 from medgate.fhir.resource import Resource, decode
 from medgate.fhir.versions import Stamp
 from medgate.store.database import in_groups
+from medgate.store.erased import was_anothers
 from medgate.store.resolver import Shelf, resolve
 from medgate.store.tables import (
     aliases,
@@ -107,7 +108,7 @@ def merge_term(source: str) -> str:
 
 
 def stored_patients(shelf: Shelf, keys: Collection[str]) -> dict[str, Resource]:
-    return {key: decode(body) for key, body in shelf.rows(resources, keys, "body")}
+    return {key: decode(body) for key, _, body in shelf.contents(keys)}
 
 
 def write(shelf: Shelf, records: Sequence[Record], outdated: Collection[str]) -> None:
@@ -120,11 +121,11 @@ def write(shelf: Shelf, records: Sequence[Record], outdated: Collection[str]) ->
     names = {(key, alias) for key, alias in former if key in kept and "?" not in alias}
     names |= {(record.key, alias) for record in records for alias in record.aliases}
     _delete(shelf, resources, outdated)
-    _insert(shelf, resources, [(record.key, _resource_row(record)) for record in records])
+    _insert(shelf, resources, [(record.key, _resource_row(shelf, record)) for record in records])
     _insert(shelf, aliases, [(key, {"alias": alias}) for key, alias in names])
-    _insert(
-        shelf, documents, [(record.key, row) for record in records for row in _documents(record)]
-    )
+    if shelf.keeps_bodies:
+        attached = [(record.key, row) for record in records for row in _documents(record)]
+        _insert(shelf, documents, attached)
     for fhir_id in _patient_ids(outdated):
         row = {"tenant": shelf.tenant, "patient_id": issued_id(shelf, fhir_id)}
         shelf.connection.execute(_FORGET_TERMS, row)
@@ -186,7 +187,7 @@ def _patient_ids(keys: Collection[str]) -> list[str]:
     return [key.removeprefix("Patient/") for key in keys if key.startswith("Patient/")]
 
 
-def _resource_row(record: Record) -> dict[str, Any]:
+def _resource_row(shelf: Shelf, record: Record) -> dict[str, Any]:
     return {
         "subject": record.subject,
         "owner": literal_key(record.subject) or record.subject if record.subject else "",
@@ -194,7 +195,7 @@ def _resource_row(record: Record) -> dict[str, Any]:
         "last_updated": record.stamp.last_updated,
         "version": record.stamp.version,
         "subsetted": record.subsetted,
-        "body": record.body,
+        "body": record.body if shelf.keeps_bodies else b"",
     }
 
 
@@ -250,7 +251,8 @@ def issued_id(shelf: Shelf, fhir_id: str) -> str:
     row = {"tenant": shelf.tenant, "source": shelf.source, "fhir_id": fhir_id}
     if issued := execute(_ISSUED, row).scalar():
         return str(issued)
-    patient_id = f"{shelf.source}:{fhir_id}" if execute(_TAKEN, row).first() else fhir_id
+    is_taken = execute(_TAKEN, row).first() or was_anothers(shelf, fhir_id)
+    patient_id = f"{shelf.source}:{fhir_id}" if is_taken else fhir_id
     new = {"id": patient_id, "handle": secrets.token_hex(16), "revision": 0}
     execute(insert(patients), row | new)
     return patient_id

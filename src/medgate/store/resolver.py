@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, bindparam, select
 
+from medgate.documents.attachments import XML_TYPES, with_header
+from medgate.fhir.chart import Document
 from medgate.fhir.references import UUID_PREFIX, literal_key, normalise
 from medgate.store.database import in_groups
-from medgate.store.tables import aliases, patients, resources
+from medgate.store.tables import aliases, documents, patients, resources
 
 AnyRow = Row[*tuple[Any, ...]]
 
@@ -21,6 +23,19 @@ _SURVIVORS = select(patients.c.fhir_id, patients.c.survivor).where(
 )
 
 
+class Content(NamedTuple):
+    key: str
+    subject: str | None
+    body: bytes
+
+
+class Attached(NamedTuple):
+    key: str
+    document: Document
+    """Its `original` is set if it has a body."""
+    url: str | None
+
+
 @dataclass(frozen=True)
 class Shelf:
     """The records of one source of one tenant, within one transaction."""
@@ -28,6 +43,34 @@ class Shelf:
     connection: Connection
     tenant: str
     source: str
+    keeps_bodies: ClassVar[bool] = True
+
+    def contents(self, keys: Collection[str]) -> list[Content]:
+        return list(map(Content._make, self.rows(resources, keys, "subject", "body")))
+
+    def owned(self, names: Collection[str]) -> list[Content]:
+        """The records whose subject, without a server's address, is one of these."""
+        return list(map(Content._make, self.matching(resources, "owner", names, "subject", "body")))
+
+    def attached(self, keys: Collection[str]) -> list[Attached]:
+        """These records' attachments, each record's in order."""
+        columns = ("position", "content_type", "url", "unread", "pages", "size")
+        rows = sorted(self.rows(documents, keys, *columns), key=lambda row: row.position)
+        xml = {row.key for row in rows if row.content_type in XML_TYPES}
+        bodies = {
+            (key, at): body for key, at, body in self.rows(documents, xml, "position", "body")
+        }
+        found = []
+        for key, position, content_type, url, unread, pages, size in rows:
+            original = None if size is None else f"{key}/{position}"
+            document = Document(content_type, tuple(pages), unread, original)
+            found.append(Attached(key, with_header(document, bodies.get((key, position))), url))
+        return found
+
+    def original(self, original: str, patient_key: str | None) -> bytes | None:
+        key, _, position = original.rpartition("/")
+        rows = self.rows(documents, [key], "position", "body")
+        return next((bytes(body) for _, at, body in rows if at == int(position)), None)
 
     def holds(self, table: Table) -> ColumnElement[bool]:
         return and_(table.c.tenant == self.tenant, table.c.source == self.source)

@@ -94,6 +94,16 @@ documents = table(
     part_of_resource(),
 )
 
+# Where in a repository's own table each record of an overlay is. Its `resources` row has no body.
+overlay_rows = table(
+    "overlay_rows",
+    *keys("source", "id", "type"),
+    Column("locator", Text, nullable=False),
+    Column("digest", LargeBinary, nullable=False),
+    part_of_resource(),
+    Index("overlay_rows_by_locator", "tenant", "source", "locator"),
+)
+
 # A row outlives its Patient resource, so that an issued id never passes to anyone else.
 patients = table(
     "patients",
@@ -108,6 +118,14 @@ patients = table(
     Index("patients_by_survivor", "tenant", "source", "survivor"),
     Index("patients_by_resource", "tenant", "source", "fhir_id", unique=True),
     Index("patients_by_handle", "tenant", "handle"),
+)
+
+# Hashes of an erased patient's FHIR id and issued id, which stays theirs in the audit log.
+erased_patients = table(
+    "erased_patients",
+    *keys("source", "fhir_digest"),
+    Column("id_digest", Text, nullable=False),
+    Index("erased_patients_by_id", "tenant", "id_digest"),
 )
 
 patient_terms = table(

@@ -1,0 +1,100 @@
+"""`medgate patient delete`."""
+
+import base64
+
+import pytest
+
+from tests.contents import file_bytes, stored_rows, tables_holding
+from tests.records import condition, note, patient
+from tests.repository import Repository, connect
+from tests.ward import EVERYONE, JOHN, lookup
+
+JOHN_ID, OF_JOHN = "john-7f3c91", "Patient/john-7f3c91"
+AUDIT = ("audit_rows", "audit_patients")
+
+
+def binary(id, text):
+    data = base64.b64encode(text.encode()).decode()
+    return {"resourceType": "Binary", "id": id, "contentType": "text/plain", "data": data}
+
+
+def delete(gateway, patient_id):
+    done = gateway.run("patient", "delete", patient_id)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def is_absent(gateway, patient_id):
+    return gateway.get("/api/graph", patient_id=patient_id).status_code == 404
+
+
+def test_nothing_is_left_but_the_audit_log(clinic, claude):
+    member = {"entity": {"reference": OF_JOHN, "display": "John Smith"}}
+    clinic.load(
+        binary("scan", "Started on hydroxychloroquine."),
+        note("apart", "", subject=OF_JOHN, url="Binary/scan"),
+        binary("leaflet", "Drink plenty of water."),
+        note("his", "", subject=OF_JOHN, url="Binary/leaflet"),
+        note("hers", "", subject="Patient/mary-20b8", url="Binary/leaflet"),
+        {"resourceType": "Group", "id": "cohort", "member": [member]},
+    )
+    assert clinic.run("index", "--no-embed").returncode == 0
+    clinic.consent(JOHN_ID, deny=("hiv",), purposes=("research",))
+    clinic.site.office.break_glass(clinic.site.physician, JOHN_ID, "Unconscious")
+    narrow = clinic.key(patients=frozenset([JOHN_ID]))
+    assert clinic.run("export", "--role", "research", "--purpose", "research").stdout
+    claude.script([lookup("[PATIENT_1] headaches")], "Headaches [REF_1].")
+    asked = clinic.ask("Why does John Smith have headaches?", "claude")
+    assert asked.final
+    his = ("smith", "7f3c91", "8145550193", "wexford", "naproxen", "hydroxychloroq", "headach")
+    assert len(tables_holding(clinic, *his, but=AUDIT)) > 8
+    before = clinic.audit()
+
+    assert "Erased 10 records" in delete(clinic, JOHN_ID)
+
+    assert not tables_holding(clinic, *his, but=AUDIT)
+    assert not [word for word in his if word != "7f3c91" and word.encode() in file_bytes(clinic)]
+    rows = stored_rows(clinic)
+    assert rows["audit_payloads"] == rows["conversations"] == "[]"
+    assert clinic.audit()[: len(before)] == before
+    assert (clinic.audit()[-1].action, clinic.audit()[-1].patients) == ("patient.delete", [JOHN_ID])
+    assert clinic.run("audit", "verify").returncode == 0
+    assert is_absent(clinic, JOHN_ID)
+    assert clinic.ask("And since?", "claude", **asked.follow_up).error
+    assert clinic.get("/api/graph", narrow, patient_id="mary-20b8").status_code == 404
+    assert (
+        "plenty of water"
+        in clinic.ask("What do Mary Okonkwo's notes say of water?").final["content"]
+    )
+
+
+def test_a_merged_chart_goes_whole(gateway):
+    link = [{"type": "replaces", "other": {"reference": "Patient/old"}}]
+    old = [patient("old", active=False), condition("c1", "Gout", "Patient/old")]
+    gateway.load(*old, patient("new", link=link))
+    assert "merged from new, old" in delete(gateway, "old")
+    assert not tables_holding(gateway, "halloran", "gout")
+
+
+def test_the_id_returns_to_the_same_patient_and_to_no_other(gateway):
+    gateway.load(patient("p1"))
+    delete(gateway, "p1")
+    gateway.load(patient("p1", "Ada", "Lindqvist"), source="other")
+    assert is_absent(gateway, "p1") and not is_absent(gateway, "other:p1")
+    assert not is_absent(gateway.load(patient("p1")), "p1")
+
+
+def test_a_sync_does_not_bring_the_patient_back(gateway, tmp_path):
+    sync = connect(gateway, Repository(tmp_path).add(*EVERYONE))
+    sync()
+    assert f"Erased {len(JOHN) - 1} records" in delete(gateway, JOHN_ID)
+    assert sync().added == 0
+    assert is_absent(gateway, JOHN_ID) and not is_absent(gateway, "mary-20b8")
+
+
+@pytest.mark.parametrize("tenant", ["default", "other"])
+def test_an_unknown_or_anothers_patient_is_refused(gateway, tenant):
+    gateway.load(patient("p1" if tenant == "other" else "p2"), tenant=tenant)
+    done = gateway.run("patient", "delete", "p1")
+    assert done.returncode == 1 and "no patient with that id" in done.stderr
+    assert tables_holding(gateway, "halloran")
