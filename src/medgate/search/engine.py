@@ -10,11 +10,12 @@ from medgate.fhir.chart import Chart
 from medgate.search.embedding import Embedder
 from medgate.search.entity_graph import EntityGraph
 from medgate.search.fusion import fuse
+from medgate.search.graph_ranker import by_graph
 from medgate.search.index import ChartIndex
 from medgate.search.model import EVERYTHING, METHODS, Filters, Method, Results, Subgraph
 from medgate.search.passages import notes_of
 from medgate.search.query import Query, read_query
-from medgate.search.rankers import Pool, Scored, by_graph, by_text, by_vector
+from medgate.search.rankers import Pool, Scored, by_text, by_vector
 from medgate.search.reader import Reader
 from medgate.search.results import result_of
 
@@ -51,15 +52,16 @@ class Engine:
         if not (charts := [chart for chart in charts if notes_of(chart)]):
             return Results([], vectors_pending=False)
         pool = Pool([self.index(chart) for chart in charts], filters)
-        rankers: dict[Method, Scored] = {}
+        text, weights = by_text(pool, asked)
+        evidence = by_graph(pool, asked, weights)
+        both: dict[Method, Scored] = {"text": text, "graph": evidence.scored}
+        rankers = {method: scored for method, scored in both.items() if method in methods}
         ready = [False] * len(charts)
         if "vector" in methods and (embedder := self.reader.embedder()):
-            ready = self._embed(embedder, charts)
-            rankers["vector"] = by_vector(pool, embedder([query])[0].astype(np.float32), ready)
-        rankers["text"], weights = by_text(pool, asked)
-        rankers["graph"], evidence = by_graph(pool, asked, weights)
-        rankers = {method: scored for method, scored in rankers.items() if method in methods}
-        hits = fuse(pool, asked, rankers, evidence, limit) if rankers else []
+            ready, vector = self._embed(embedder, charts), embedder([query])[0].astype(np.float32)
+            rankers["vector"] = by_vector(pool, vector, ready, list(rankers.values()))
+        stances = evidence.stances * ("graph" in methods)
+        hits = fuse(pool, asked, rankers, stances, limit) if rankers else []
         results = [
             result_of(charts[hit.chart], pool.indexes[hit.chart], hit, evidence.concepts)
             for hit in hits

@@ -49,7 +49,7 @@ class EntityGraph:
             return Subgraph([], [])
         while edge := reached[concepts[-1]].edge:
             edges.append(edge)
-            concepts.append(_other(edge, concepts[-1]))
+            concepts.append(edge.beyond(concepts[-1]))
         entities = [self._concept(one, reached[one]) for one in reversed(concepts)]
         return Subgraph(entities, [self._link(edge) for edge in reversed(edges)])
 
@@ -67,7 +67,7 @@ class EntityGraph:
             found: dict[str, Step] = {}
             for concept, step in frontier.items():
                 for edge in self._index.edges_at.get(concept, ()):
-                    other = _other(edge, concept)
+                    other = edge.beyond(concept)
                     score = step.score * self._index.edges[edge].relationship.confidence
                     is_better = other not in found or score > found[other].score
                     if other not in reached and is_better and (not types or edge.type in types):
@@ -126,7 +126,3 @@ class EntityGraph:
         offset = passage.section.find(stated.relationship.context)
         cited = citation_of(self._chart, self._index, stated.passage, offset)
         return link_of(self._index, edge, stated, cited)
-
-
-def _other(edge: Edge, concept: str) -> str:
-    return edge.target if edge.source == concept else edge.source

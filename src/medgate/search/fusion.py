@@ -10,7 +10,7 @@ import numpy as np
 from medgate.search.index import ChartIndex, Numbers, Scores
 from medgate.search.model import Method
 from medgate.search.query import Query
-from medgate.search.rankers import Evidence, Pool, Scored
+from medgate.search.rankers import Pool, Scored
 
 RRF_K = 60
 DEPTHS: dict[Method, int] = {"vector": 30, "text": 30, "graph": 10}
@@ -31,16 +31,15 @@ class Hit(NamedTuple):
 
 
 def fuse(
-    pool: Pool, query: Query, rankers: Mapping[Method, Scored], evidence: Evidence, limit: int
+    pool: Pool, query: Query, rankers: Mapping[Method, Scored], stances: Scores, limit: int
 ) -> list[Hit]:
     relevance = np.sum([scored.passages for scored in rankers.values()], axis=0)
     overall = np.sum([scored.notes for scored in rankers.values()], axis=0)
-    best = _best_passages(pool, relevance)
+    best = pool.nearest(relevance)
     candidates, repeats = _distinct(pool, query, np.flatnonzero(overall * pool.allowed), best)
-    stances = np.sign(pool.best(evidence.agreeing) * 2 - pool.best(evidence.contrary))
     ranks: dict[int, dict[Method, int]] = defaultdict(dict)
-    for method, scored in rankers.items():
-        ranked = _ranked(candidates, scored.notes, overall, stances)
+    for method in filter(rankers.__contains__, DEPTHS):
+        ranked = _ranked(candidates, rankers[method].notes, overall, stances)
         for rank, note in enumerate(ranked[: DEPTHS[method]].tolist(), 1):
             ranks[note][method] = rank
     fused = {note: sum(1 / (RRF_K + at) for at in ranks[note].values()) for note in ranks}
@@ -56,13 +55,6 @@ def fuse(
 
     order = sorted(fused, key=lambda note: (-fused[note], -stances[note], -overall[note], note))
     return [hit(note) for note in order[:limit]]
-
-
-def _best_passages(pool: Pool, relevance: Scores) -> Numbers:
-    tops = np.flatnonzero(relevance == pool.best(relevance)[pool.owners])
-    best = np.full(pool.size, len(relevance), np.intp)
-    np.minimum.at(best, pool.owners[tops], tops)
-    return best
 
 
 def _ranked(candidates: Numbers, scores: Scores, overall: Scores, stances: Scores) -> Numbers:

@@ -25,6 +25,9 @@ class Edge(NamedTuple):
     type: str
     target: str
 
+    def beyond(self, concept: str) -> str:
+        return self.target if self.source == concept else self.source
+
 
 class Statement(NamedTuple):
     passage: int

@@ -24,7 +24,8 @@ _USUAL_PASSAGE = 600
 _LONGEST_CONTEXT = 250
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")
 _HEADING = re.compile(r"#+ .{1,80}|[A-Z][^.:]{1,40}:|[A-Z][A-Z &/'-]{3,40}")
-_NO_TITLE = "".join(rf"(?<!\b{short}\.)" for short in ("[A-Z]", "[DM]r", "Ms", "Mrs", "St", "vs"))
+_SHORT_FORMS = ("[A-Z]", "[DMJS]r", "Ms", "Mrs", "[MS]t", "Prof", "No", "vs")
+_NO_TITLE = "".join(rf"(?<!\b{short}\.)" for short in _SHORT_FORMS)
 _SENTENCE_START = re.compile(rf"(?<=[.!?]){_NO_TITLE}\s+(?=[^a-z\s])|\n[ \t]*(?=[^a-z\s])")
 _WORD_START = re.compile(r"\s+")
 _HAS_WORD = re.compile(r"[^\W_]")

@@ -1,24 +1,21 @@
-"""Scores passages and notes by their words, their vectors and their entities."""
+"""Scores passages and notes by their words and by their vectors."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from medgate.search.index import ChartIndex, Numbers, Scores, stance_of
+from medgate.search.index import ChartIndex, Numbers, Scores
 from medgate.search.model import EVERYTHING, Filters
-from medgate.search.query import Query, Seed
+from medgate.search.query import Query
 
 _K1, _B = 1.2, 0.75
+_PASSAGE_SHARE = 0.5
+_FEEDBACK_NOTES, _FEEDBACK_FOCUS, _MOST_FEEDBACK = 3, 10, 0.6
 _LEAST_SIMILARITY = 0.15
-_UNCERTAIN = 0.7
-# How much a concept says of the one at the other end. A site's own types count as the last.
-_STRENGTHS = {"TREATS": 0.7, "CAUSES": 0.7, "LOCATED_IN": 0.7}
-_WEAK = 0.2
-_LEAST_COVERAGE = 0.5
 
 
 class Pool:
@@ -50,6 +47,13 @@ class Pool:
         np.maximum.at(found, self.owners, of_passages)
         return found
 
+    def nearest(self, of_passages: Scores) -> Numbers:
+        """Each note's first passage among those with its best score."""
+        tops = np.flatnonzero(of_passages == self.best(of_passages)[self.owners])
+        found = np.full(self.size, len(of_passages), np.intp)
+        np.minimum.at(found, self.owners[tops], tops)
+        return found
+
     def counts(self, stem: str) -> Scores:
         found = [
             np.bincount(one.occurrences(stem), None, len(one.passages)) for one in self.indexes
@@ -58,7 +62,7 @@ class Pool:
 
 
 class Scored(NamedTuple):
-    """From 0, which is no match, to 1."""
+    """The share of the query that each one matches, from 0 to 1."""
 
     passages: Scores
     notes: Scores
@@ -78,7 +82,9 @@ def by_text(pool: Pool, query: Query) -> tuple[Scored, dict[str, float]]:
         weights[stem] = weight = rarity(int(np.count_nonzero(in_notes)), pool.size)
         passages += weight * in_passages / (in_passages + passage_norms)
         notes += weight * in_notes / (in_notes + note_norms)
-    return Scored(_scaled(passages), _scaled(notes + pool.best(passages))), weights
+    most = sum(weights.values()) or 1
+    notes = (notes + _PASSAGE_SHARE * pool.best(passages)) / (1 + _PASSAGE_SHARE)
+    return Scored(passages / most, notes / most), weights
 
 
 def _norms(lengths: Scores) -> Scores:
@@ -86,86 +92,38 @@ def _norms(lengths: Scores) -> Scores:
     return np.asarray(_K1 * (1 - _B + _B * lengths / mean))
 
 
-def _scaled(scores: Scores) -> Scores:
-    return scores / (scores.max() or 1.0)
+def by_vector(
+    pool: Pool, asked: NDArray[np.float32], ready: Sequence[bool], hints: Sequence[Scored]
+) -> Scored:
+    """The cosine of a note's nearest passage.
 
-
-def by_vector(pool: Pool, asked: NDArray[np.float32], ready: Sequence[bool]) -> Scored:
-    """The cosine of a note's nearest passage."""
-    cosines = [
-        one.vectors @ asked if is_ready and one.vectors is not None else np.zeros(len(one.passages))
+    A small encoder is weak on rare names and shorthand. So the query first moves towards the
+    passages that the other rankers put first, the further the better they match (Rocchio 1971).
+    """
+    matrices = [
+        one.vectors if is_ready and one.vectors is not None else None
         for one, is_ready in zip(pool.indexes, ready, strict=True)
     ]
+    for passage, share in _feedback(pool, hints):
+        chart = bisect_right(pool.first_passages, passage) - 1
+        if (matrix := matrices[chart]) is not None:
+            asked = asked + share * matrix[passage - pool.first_passages[chart]]
+    asked = asked / np.linalg.norm(asked)
+    cosines = [
+        np.zeros(len(one.passages)) if matrix is None else matrix @ asked
+        for one, matrix in zip(pool.indexes, matrices, strict=True)
+    ]
     passages = np.concatenate(cosines, dtype=np.float64).clip(0, 1)
-    notes = pool.best(passages)
-    return Scored(passages, notes * (notes >= _LEAST_SIMILARITY))
+    best = pool.best(passages)
+    return Scored(passages, best * (best >= _LEAST_SIMILARITY))
 
 
-@dataclass
-class Evidence:
-    """What the passages say of the query's entities."""
-
-    agreeing: Scores
-    contrary: Scores
-    """Denied or said of a relative where the query affirms it, or the other way about."""
-    related: Scores
-    concepts: set[tuple[ChartIndex, str]]
-
-
-def by_graph(pool: Pool, query: Query, weights: dict[str, float]) -> tuple[Scored, Evidence]:
-    """How much of the query a note affirms, under any name or by a relationship."""
-    count = len(pool.owners)
-    whole = Evidence(np.zeros(count), np.zeros(count), np.zeros(count), set())
-    passages, notes = np.zeros(count), np.zeros(pool.size)
-    # Words that no note has are no reason to distrust the graph, which is there to bridge them.
-    named = {word for seed in query.seeds for word in seed.written}
-    unheard = rarity(0, pool.size)
-    others = sum(one for word, one in weights.items() if word not in named and one < unheard)
-    found = [_evidence(pool, seed) for seed in query.seeds]
-    rarities = [rarity(int(np.count_nonzero(pool.best(one.agreeing))), pool.size) for one in found]
-    coverage = sum(rarities) / (sum(rarities) + others)
-    for evidence, rare in zip(found, rarities, strict=True):
-        share = rare / sum(rarities)
-        support = np.maximum(evidence.agreeing, evidence.related)
-        passages += share * support
-        notes += share * pool.best(support)
-        whole.concepts |= evidence.concepts
-        whole.agreeing += share * evidence.agreeing
-        whole.contrary += share * evidence.contrary
-    if coverage < _LEAST_COVERAGE:
-        notes[:] = 0
-    return Scored(passages * coverage, notes), whole
-
-
-def _evidence(pool: Pool, seed: Seed) -> Evidence:
-    count = len(pool.owners)
-    found = Evidence(np.zeros(count), np.zeros(count), np.zeros(count), set())
-    for index, first in zip(pool.indexes, pool.first_passages, strict=True):
-        concepts = {one for name in seed.names for one in index.kinds_of(name)}
-        for concept in concepts:
-            found.concepts.add((index, concept))
-            for passage, entity in index.mentions[concept]:
-                side = found.agreeing if stance_of(entity) == seed.stance else found.contrary
-                weight = _UNCERTAIN if entity.uncertain else 1.0
-                side[first + passage] = max(side[first + passage], weight)
-        neighbours = _neighbours(index, concepts) if seed.stance == "affirmed" else {}
-        for concept, strength in neighbours.items():
-            found.concepts.add((index, concept))
-            for passage, entity in index.mentions[concept]:
-                if stance_of(entity) == "affirmed":
-                    found.related[first + passage] = max(found.related[first + passage], strength)
-    found.related[found.contrary > 0] = 0
-    return found
-
-
-def _neighbours(index: ChartIndex, concepts: set[str]) -> dict[str, float]:
-    found: dict[str, float] = {}
-    for concept in concepts:
-        for edge in index.edges_at.get(concept, ()):
-            # An organ leads to what is wrong with it. A finding does not lead to the whole organ.
-            if edge.type == "LOCATED_IN" and edge.source == concept:
-                continue
-            other = edge.target if edge.source == concept else edge.source
-            strength = _STRENGTHS.get(edge.type, _WEAK) * index.edges[edge].relationship.confidence
-            found[other] = max(found.get(other, 0), strength)
-    return found
+def _feedback(pool: Pool, hints: Sequence[Scored]) -> list[tuple[int, float]]:
+    notes = np.sum([hint.notes for hint in hints], axis=0) * pool.allowed
+    if not (top := float(notes.max())):
+        return []
+    first = np.argsort(-notes, stable=True)[: min(_FEEDBACK_NOTES, int(np.count_nonzero(notes)))]
+    shares = np.exp(_FEEDBACK_FOCUS * notes[first] / top)
+    passages = pool.nearest(np.sum([hint.passages for hint in hints], axis=0))[first]
+    pull = min(top, _MOST_FEEDBACK)
+    return list(zip(passages.tolist(), (pull * shares / shares.sum()).tolist(), strict=True))

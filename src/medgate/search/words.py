@@ -9,6 +9,7 @@ from Stemmer import Stemmer
 _WORD = re.compile(r"[^\W_]+")
 _ACCENT = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d]")
 _BRITISH = re.compile(r"(?<=\w)[ao](?=e\w\w)|(?<=\w{3}o)u(?=rs?$)|^o(?=e[ds])")
+_GREEK = {code: f" {unicodedata.name(chr(code)).split()[-1]} " for code in range(0x3B1, 0x3CA)}
 _COMMON = """a about an and any anyone are as at be been being but by can could did do does ever for
     from had has have having he her hers him his how i if in into is it its me my no not of on or
     our s she should so than that the their them then there these they this those to us was we were
@@ -18,7 +19,7 @@ _STOP_WORDS = frozenset(_COMMON.split())
 
 def stems(text: str) -> list[str]:
     if not text.isascii():
-        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold().translate(_GREEK)
     return list(filter(None, map(_stem, _WORD.findall(text.casefold()))))
 
 
