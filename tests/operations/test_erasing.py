@@ -4,6 +4,7 @@ import base64
 
 import pytest
 
+from medgate.cli.search_wiring import index_new
 from tests.contents import file_bytes, stored_rows, tables_holding
 from tests.records import condition, note, patient
 from tests.repository import Repository, connect
@@ -38,7 +39,7 @@ def test_nothing_is_left_but_the_audit_log(clinic, claude):
         note("hers", "", subject="Patient/mary-20b8", url="Binary/leaflet"),
         {"resourceType": "Group", "id": "cohort", "member": [member]},
     )
-    assert clinic.run("index", "--no-embed").returncode == 0
+    index_new(clinic.site, embed=False)
     clinic.consent(JOHN_ID, deny=("hiv",), purposes=("research",))
     clinic.site.office.break_glass(clinic.site.physician, JOHN_ID, "Unconscious")
     narrow = clinic.key(patients=frozenset([JOHN_ID]))

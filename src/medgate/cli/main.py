@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from io import TextIOWrapper
 
 import typer
 
@@ -57,6 +58,9 @@ app.add_typer(export.graph, name="graph")
 
 
 def main() -> None:
+    # Output is read back by other commands, whatever the locale.
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Charts are millions of small objects with no cycles, which the default rescans too often.
     gc.set_threshold(50_000, 20, 100)
     try:
