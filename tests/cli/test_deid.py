@@ -41,7 +41,7 @@ def test_a_folder_s_copies_are_numbered_and_a_bad_file_is_skipped(deid, tmp_path
     notes, output = tmp_path / "notes", tmp_path / "masked"
     (notes / "old").mkdir(parents=True)
     (notes / "old" / "kowalczyk.txt").write_bytes(NOTE.encode())
-    (notes / "wide.txt").write_bytes("Mrs Kowalczyk".encode("utf-16-le"))
+    (notes / "wide.txt").write_bytes("Mrs Kowalczyk, Zürich".encode("cp1252"))
     result = deid(notes, "--output", output)
     assert {path.name: path.read_bytes() for path in output.iterdir()} == {
         "00001.txt": MASKED.encode()

@@ -4,13 +4,13 @@ import pytest
 
 from medgate.ingest.importer import import_files
 from medgate.store.charts import StoredCharts
-from medgate.store.database import Database
+from tests.stores import open_database
 
 
 class Store:
     def __init__(self, folder):
         self.folder = folder
-        self.database = Database(folder / "store.db")
+        self.database = open_database(folder)
         self.charts = StoredCharts(self.database)
         self.imports = 0
 

@@ -37,13 +37,15 @@ def encoded(body):
 def test_markup_is_read_as_text(store, content_type, body):
     store.load({"a.json": [patient(), note("n", "", contentType=content_type, data=encoded(body))]})
     [document] = store.chart().documents["DocumentReference/n"]
-    assert (document.pages, document.original) == (("Plan\n38°C, no rash",), None)
+    [page] = document.pages
+    assert [line.lstrip("#- ") for line in page.split("\n")] == ["Plan", "38°C, no rash"]
+    assert document.original is None
 
 
 def test_cells_and_powers_do_not_run_together(store):
     table = "<table><tr><td>WBC</td><td>4</td><td>10<sup>9</sup>/L</td></tr><tr><td>Hb</td></tr>"
     store.load({"a.json": [patient(), note("n", table, contentType="text/html")]})
-    assert store.chart().documents["DocumentReference/n"][0].pages == ("WBC | 4 | 10^9/L\nHb",)
+    assert store.chart().documents["DocumentReference/n"][0].pages == ("- WBC | 4 | 10^9/L\n- Hb",)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 
 from medgate.fhir.resource import encode
 from medgate.sources import files
+from medgate.sources.folders import File
 from tests.records import bundle, condition, ndjson, note, patient, result
 
 RECORDS = [patient(given="Zoë"), condition()]
@@ -53,7 +54,7 @@ def test_reading_a_large_bundle_takes_far_less_memory_than_the_file(tmp_path, mo
     path = tmp_path / "large.json"
     path.write_text(json.dumps(bundle(*(note(f"n{n}", "word " * 2000) for n in range(800)))))
     tracemalloc.start()
-    count = sum(1 for _ in files.FhirFile(path).items())
+    count = sum(1 for _ in files.FhirFile(File.at(path)).items())
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert count == 800
@@ -109,9 +110,9 @@ OTHER = [
         ("bad.ndjson.gz", gzip.compress(ndjson(*OTHER).encode())[:-200], "cut short"),
         ("bad.json", "", "empty"),
         ("bad.json", "<Patient/>", "malformed"),
-        ("bad.json", {"hello": 1}, "no resourceType"),
+        ("bad.json", {"data": OTHER[:2]}, "no resourceType"),
     ],
-    ids=["cut bundle", "cut gzip", "empty", "xml", "other json"],
+    ids=["cut bundle", "cut gzip", "empty", "xml", "wrapped"],
 )
 def test_nothing_of_a_bad_file_is_stored(store, name, content, cause):
     report = store.load({name: content, "good.ndjson": LINES})

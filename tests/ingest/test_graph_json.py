@@ -17,8 +17,8 @@ from medgate.graph.export import write_graph
 from medgate.ingest.graph_json import resources_of
 from medgate.ingest.importer import import_files
 from medgate.store.charts import StoredCharts
-from medgate.store.database import Database
 from tests.policy.records import BILLING, PHYSICIAN, denying, permitted
+from tests.stores import open_database
 
 PHI = {"name", "mrn", "date", "attending_provider", "employer"}
 
@@ -98,7 +98,7 @@ def write(folder, nodes=NODES, edges=EDGES):
 class Store:
     def __init__(self, folder):
         self.folder = folder
-        self.database = Database(folder / "store.db")
+        self.database = open_database(folder)
         self.stored = StoredCharts(self.database)
 
     def load(self, path, source="files"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,23 +15,39 @@ from medgate.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from medgate.cli.wiring import Site
-    from medgate.ingest.report import Report
+    from medgate.ingest.report import Progress, Report
 
 _MOST_LISTED = 20
+_NO_FHIR = "There is no FHIR .json or .ndjson file there. For documents, give --patient ID."
 
 
 def import_records(
-    paths: Annotated[list[Path], typer.Argument(help="Files or folders of FHIR R4 JSON.")],
+    paths: Annotated[list[Path], typer.Argument(help="Files, folders or zips.")],
     source: Annotated[str, typer.Option(help="The system that they come from.")] = "files",
+    patient: Annotated[str | None, typer.Option(help="They are this patient's documents.")] = None,
+    reference: Annotated[
+        bool, typer.Option("--reference", help="They are documents about no patient.")
+    ] = False,
+    charset: Annotated[str | None, typer.Option(help="Of text documents, if not Unicode.")] = None,
     no_embed: Annotated[bool, typer.Option("--no-embed", help="Compute no vectors.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole report.")] = False,
 ) -> None:
-    """Import FHIR Bundles, NDJSON, resources or a graph.json. Importing again is safe."""
+    """Import FHIR R4 JSON, a graph.json, or documents. Importing again is safe."""
+    from medgate.audit.event import Event
     from medgate.cli.search_wiring import index_new
     from medgate.cli.wiring import Site
 
+    are_documents = patient is not None or reference
+    if patient is not None and (reference or source != "files"):
+        raise InvalidInputError("--patient takes no --reference or --source: the patient has one.")
+    if charset and not are_documents:
+        raise InvalidInputError("--charset needs --patient or --reference. FHIR JSON is Unicode.")
     site = Site()
-    report = run_import(site, source, paths)
+    site.audit.record(Event.by(site.administrator(), "store.import"))
+    if are_documents:
+        report = _import_documents(site, source, patient, paths, charset)
+    else:
+        report = run_import(site, source, paths)
     index_new(site, embed=not no_embed)
     if as_json:
         show_json_lines([{field.name: getattr(report, field.name) for field in fields(report)}])
@@ -41,23 +58,40 @@ def import_records(
     if report.problems:
         raise InvalidInputError(f"{len(report.problems):,} not imported, as listed. The rest was.")
     if not report.files:
-        raise InvalidInputError("There is no .json or .ndjson file there, plain or gzipped.")
+        raise InvalidInputError("There is no document there." if are_documents else _NO_FHIR)
 
 
 def run_import(site: Site, source: str, paths: list[Path]) -> Report:
-    from rich.console import Console
-    from rich.progress import Progress
-
     from medgate.ingest.importer import import_files
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Checking", total=None)
-
-        def progress(stage: str, done: int, total: int) -> None:
-            bar.update(task, description=stage, completed=done, total=total)
-
+    with _progress_bar() as progress:
         return import_files(site.database, site.tenant, source, paths, progress)
+
+
+def _import_documents(
+    site: Site, source: str, patient: str | None, paths: list[Path], charset: str | None
+) -> Report:
+    from medgate.ingest.documents import import_documents, import_reference_material
+
+    with _progress_bar() as progress:
+        if patient is not None:
+            return import_documents(site.database, site.tenant, patient, paths, charset, progress)
+        return import_reference_material(
+            site.database, site.tenant, source, paths, charset, progress
+        )
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress]:
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    with progress.Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Checking", total=None)
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=done, total=total
+        )
 
 
 def _summary(report: Report) -> Iterator[str]:
@@ -74,14 +108,21 @@ def _summary(report: Report) -> Iterator[str]:
         "given a new id, as another patient's record has theirs": report.set_apart,
         "held back from every chart, as their subject is no imported Patient": report.held_back,
         "documents are about nobody, and became reference material": report.reference_material,
-    } | {f"attachments not read, as {cause}": count for cause, count in report.unread.items()}
+    } | {
+        f"attachments not read in full, as {cause}": count for cause, count in report.unread.items()
+    }
+    counts |= {
+        f"values of {name} are not written YYYY-MM-DD, and count as unknown": count
+        for name, count in report.misdated.items()
+    }
     yield from (f"{count:,} {what}." for what, count in counts.items() if count)
     lists = {
         "References that could not be resolved": report.unresolved,
         "Partial: search results of which a page is missing": report.partial,
         "Possibly incomplete: the server reported errors or warnings in": report.server_errors,
         "Unfinished imports, of which answers warn until they are run again": report.unfinished,
-        "Skipped, as not FHIR JSON": report.skipped,
+        "Stored, but not read in full": report.unread_files,
+        "Skipped, as not FHIR JSON or, with --patient, not a document": report.skipped,
     }
     for heading, items in lists.items():
         if items:

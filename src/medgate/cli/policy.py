@@ -113,11 +113,13 @@ def label(
 
     from medgate.sources.bundles import Entry, Problem
     from medgate.sources.files import FhirFile, items_in_lines, text_of
+    from medgate.sources.folders import File
 
     site = _site()
     labeller = site.rulebooks.current(site.tenant).labeller
     problems = 0
-    for item in FhirFile(file).items() if file else items_in_lines(text_of(sys.stdin.buffer)):
+    items = FhirFile(File.at(file)).items() if file else items_in_lines(text_of(sys.stdin.buffer))
+    for item in items:
         if isinstance(item, Entry):
             found = sorted(labeller.resource(item.resource))
             show_json_lines([{"id": item.resource["id"], "categories": found}])

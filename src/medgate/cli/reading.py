@@ -1,14 +1,18 @@
 """Reads a command's text from a file or standard input: whole, or a line at a time."""
 
+import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
 import typer
 
 from medgate.errors import InvalidInputError
+
+_NOT_UNICODE = "it is not UTF-8 text; save it as UTF-8"
 
 
 @contextmanager
@@ -25,25 +29,30 @@ def _opened(file: Path | None) -> Iterator[BinaryIO]:
 
 
 def read_text(file: Path | None) -> str:
-    from medgate.deid.deidentifier import LONGEST_TEXT
-    from medgate.documents.pdf_text import pdf_pages
+    """Of a document that can be read in full. Plain text is as it was, so that offsets hold."""
+    from medgate.documents.formats import PLAIN_TYPES, TYPE_BY_SUFFIX, kind_of, read
+    from medgate.documents.reading import MAX_DOCUMENT_BYTES
 
     with _opened(file) as stream:
-        body = stream.read(4 * LONGEST_TEXT + 1)
-    if body.startswith(b"%PDF-"):
-        return "\n\n".join(pdf_pages(body)) + "\n"
-    return _decode(body)
+        body = stream.read(MAX_DOCUMENT_BYTES + 1)
+    if len(body) > MAX_DOCUMENT_BYTES:
+        raise InvalidInputError(f"it is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MB")
+    named = TYPE_BY_SUFFIX.get(file.suffix.lower() if file else "", "text/plain")
+    if (kind := kind_of(named, body)[0]) in (*PLAIN_TYPES, "application/xml"):
+        return _decoded(body)
+    pages, unread = read(kind, body)
+    if unread:
+        raise InvalidInputError(unread)
+    return "\n\n".join(pages) + "\n"
 
 
-def _decode(body: bytes) -> str:
+def _decoded(body: bytes) -> str:
+    from medgate.documents.reading import decoded
+
     try:
-        text = body.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InvalidInputError("it is not UTF-8 text; save it as UTF-8") from None
-    # UTF-16 with no byte order mark decodes, and no name in it would be recognised.
-    if "\0" in text:
-        raise InvalidInputError("it is not UTF-8 text; save it as UTF-8")
-    return text
+        return decoded(body)
+    except InvalidInputError:
+        raise InvalidInputError(_NOT_UNICODE) from None
 
 
 def each_line(file: Path | None, handle: Callable[[str], None]) -> None:
@@ -51,13 +60,22 @@ def each_line(file: Path | None, handle: Callable[[str], None]) -> None:
     import msgspec
 
     failures = 0
-    with _opened(file) as lines:
-        for number, line in enumerate(lines, start=1):
-            try:
-                if written := _decode(line).strip():
-                    handle(written)
-            except (InvalidInputError, msgspec.DecodeError, RecursionError) as error:
-                failures += 1
-                typer.echo(f"line {number}: {error}", err=True)
+    for number, line in enumerate(_lines(file), start=1):
+        try:
+            if written := _decoded(line).strip():
+                handle(written)
+        except (InvalidInputError, msgspec.DecodeError, RecursionError) as error:
+            failures += 1
+            typer.echo(f"line {number}: {error}", err=True)
     if failures:
         raise InvalidInputError(f"{failures} of the lines could not be read")
+
+
+def _lines(file: Path | None) -> Iterator[bytes]:
+    """In UTF-8, which is passed on as it comes. PowerShell writes UTF-16."""
+    with _opened(file) as stream:
+        first = stream.readline()
+        if not json.detect_encoding(first).startswith("utf-8"):
+            first = _decoded(first + stream.read()).encode()
+        for lines in chain([first], stream):
+            yield from lines.splitlines()

@@ -3,11 +3,14 @@
 import base64
 import re
 from dataclasses import replace
-from email.message import Message
 from typing import NamedTuple
 
-from medgate.documents.markup import html_text, rtf_text, xml_text
-from medgate.documents.pdf_text import pdf_pages
+from medgate.documents.cda import is_cda
+from medgate.documents.cda_header import labels_of, people_of
+from medgate.documents.formats import MARKUP_TYPES as MARKUP_TYPES
+from medgate.documents.formats import XML_TYPES as XML_TYPES
+from medgate.documents.formats import kind_of, read
+from medgate.documents.markup import xml_root
 from medgate.errors import InvalidInputError
 from medgate.fhir.chart import Document
 from medgate.fhir.resource import Resource
@@ -15,15 +18,6 @@ from medgate.fhir.resource import Resource
 NO_BODY = "it has no body"
 _HEX = re.compile(r"(?:[0-9a-fA-F]{2})+")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f]")
-_PLAIN_TYPES = frozenset({"text/plain", "text/markdown", "text/csv", "text/tab-separated-values"})
-MARKUP_TYPES = {
-    **dict.fromkeys(["text/html", "application/xhtml+xml"], html_text),
-    **dict.fromkeys(["text/rtf", "application/rtf", "text/richtext"], rtf_text),
-    **dict.fromkeys(["text/xml", "application/xml", "application/fhir+xml"], xml_text),
-    **dict.fromkeys(
-        ["application/cda+xml", "application/hl7-cda+xml", "application/hl7-v3+xml"], xml_text
-    ),
-}
 
 
 class Attachment(NamedTuple):
@@ -62,26 +56,37 @@ def detach(resource: Resource) -> list[Attachment]:
     ]
 
 
+def attachment_of(content_type: str, body: bytes) -> Attachment:
+    """Raises InvalidInputError for what is damaged, past a limit, or in no known format."""
+    kind, charset = kind_of(content_type, body)
+    return Attachment(with_header(Document(kind, *read(content_type, body)), body, charset), body)
+
+
+def with_header(document: Document, body: bytes | None, charset: str | None = None) -> Document:
+    """A C-CDA document with its labels and its people. Any other is returned as it is."""
+    if not body or not document.pages or document.content_type not in XML_TYPES:
+        return document
+    # It was read once, but a store does not keep the charset that it came with.
+    root = xml_root(body, charset, recover=True)
+    if not is_cda(root):
+        return document
+    return replace(document, labels=labels_of(root), people=people_of(root))
+
+
 def _detached(element: Resource) -> Attachment:
-    return _read(element.get("contentType", "text/plain"), element.pop("data", None))
-
-
-def _read(content_type: str, data: str | None) -> Attachment:
-    header = Message()
-    header["content-type"] = content_type
-    document = Document(header.get_content_type())
-    charset = header.get_content_charset()
+    content_type, data = element.get("contentType", "text/plain"), element.pop("data", None)
+    kind, charset = kind_of(content_type, None)
     if not data:
-        return Attachment(replace(document, unread=NO_BODY), None)
+        return Attachment(Document(kind, unread=NO_BODY), None)
     try:
         body = _hex_text(data, charset or "utf-8")
         body = body or base64.b64decode("".join(data.split()), validate=True)
     except ValueError:
-        return Attachment(replace(document, unread="its data is not base64"), data.encode())
+        return Attachment(Document(kind, unread="its data is not base64"), data.encode())
     try:
-        return Attachment(replace(document, pages=_pages(document, body, charset)), body)
+        return attachment_of(content_type, body)
     except InvalidInputError as error:
-        return Attachment(replace(document, unread=str(error)), body)
+        return Attachment(Document(kind, unread=str(error)), body)
 
 
 def _hex_text(data: str, charset: str) -> bytes | None:
@@ -93,19 +98,3 @@ def _hex_text(data: str, charset: str) -> bytes | None:
         return None if _CONTROL.search(body.decode(charset)) else body
     except (UnicodeDecodeError, LookupError):
         return None
-
-
-def _pages(document: Document, body: bytes, charset: str | None) -> tuple[str, ...]:
-    if document.content_type == "application/pdf":
-        return pdf_pages(body)
-    if read := MARKUP_TYPES.get(document.content_type):
-        if not (text := read(body, charset)):
-            raise InvalidInputError("it holds no narrative text")
-        return (text,)
-    if document.content_type not in _PLAIN_TYPES:
-        raise InvalidInputError("its format is not plain text, HTML, XML, RTF or PDF")
-    try:
-        text = body.decode(charset or "utf-8")
-    except (UnicodeDecodeError, LookupError):
-        raise InvalidInputError("it is not text in the charset that it declares") from None
-    return (text.removeprefix("\ufeff").replace("\r\n", "\n"),)

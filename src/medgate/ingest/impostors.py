@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from medgate.fhir.identity import Identity
+from medgate.fhir.identity import Identity, identifier_term, name_words
 from medgate.fhir.references import likely_patient_key
 from medgate.fhir.resource import Resource
 from medgate.store.records import Record
@@ -56,6 +56,30 @@ class Traits:
                 value != other.mrn for _, value in ours
             )
         return bool((dict(ours).keys() & dict(theirs).keys()) - dict(ours & theirs).keys())
+
+
+def is_another_person(patient: Resource, named: Resource) -> bool:
+    """Whether a document from elsewhere, which names its patient, is plainly not this one's.
+
+    It is stricter than `Traits`, since a slip of the hand can choose a namesake or a twin.
+    """
+    ours, theirs = Traits.of(patient), Traits.of({"id": ""} | named)
+    births = list(zip(ours.born or "", theirs.born or "", strict=False))
+    other_birth = any(one != other for one, other in births)
+    other_name = bool(ours.names and theirs.names) and not ours.names & theirs.names
+    numbers = [{identifier_term(value) for _, value in one.identifiers} for one in (ours, theirs)]
+    if numbers[0] & numbers[1]:
+        return other_birth and other_name
+    has_new_surname = bool(births and _first_names(patient) & _first_names(named))
+    return other_birth or (other_name and not has_new_surname)
+
+
+def _first_names(patient: Resource) -> set[str]:
+    from medgate.deid.nicknames import other_names
+
+    given = (" ".join(filter(None, name.get("given", ()))) for name in patient.get("name", ()))
+    firsts = {word for words in given for word in name_words(words)[:1]}
+    return firsts.union(*map(other_names, firsts))
 
 
 class Impostors:

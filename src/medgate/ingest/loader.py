@@ -1,9 +1,8 @@
 """Stores records in short transactions, so that an import never stalls a release."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
 
 from sqlalchemy import Connection, select
 
@@ -18,7 +17,7 @@ from medgate.ingest.report import Report
 from medgate.sources.requests import Intent
 from medgate.store.assembly import library_keys
 from medgate.store.database import Database, in_groups
-from medgate.store.imports import begin_import, end_import
+from medgate.store.imports import begin_run, end_import
 from medgate.store.merges import settle_merges
 from medgate.store.records import (
     Record,
@@ -32,7 +31,7 @@ from medgate.store.records import (
     write,
 )
 from medgate.store.resolver import Shelf, resolve
-from medgate.store.tables import sources
+from medgate.store.tables import documents, sources
 
 _BATCH_RECORDS = 2000
 _BATCH_BYTES = 16 * 2**20
@@ -50,13 +49,16 @@ class Loader:
         self._bytes = 0
 
     @contextmanager
-    def importing(self, paths: Collection[Path]) -> Iterator[None]:
-        """The source's charts are marked incomplete from now on, unless the block ends well."""
-        if not paths:
+    def marked(self, sizes: Mapping[str, int]) -> Iterator[None]:
+        """The source's charts are marked incomplete from now on, unless the block ends well.
+
+        `sizes` are of what is being imported, by names that are stored until then.
+        """
+        if not sizes:
             yield
             return
         with self.shelf(self._database.writing()) as shelf:
-            run = begin_import(shelf, paths)
+            run = begin_run(shelf, sizes)
         yield
         self._flush()
         # These may show that a document which was stored before them is about someone.
@@ -128,6 +130,8 @@ class Loader:
             ]
             absent = [record.key for record, _ in placed if record.key not in stored]
             tombstones = stored_tombstones(shelf, [*absent, *self._deletions])
+            for key in _read_better(shelf, [record for record, _ in placed], stored):
+                stored[key] = stored[key]._replace(digest=b"")
             changed = [
                 record
                 for record, intent in placed
@@ -215,6 +219,23 @@ class Loader:
                 if personal:
                     with self._database.writing() as connection:
                         hold_back(Shelf(connection, self._tenant, name), personal)
+
+
+def _read_better(shelf: Shelf, records: list[Record], stored: dict[str, Version]) -> set[str]:
+    """Unchanged records whose attachments now give other text, as when Tesseract is installed."""
+    read = {
+        (record.key, position): document
+        for record in records
+        if record.key in stored and stored[record.key].digest == record.digest
+        for position, ((document, _), _) in enumerate(record.attachments)
+        if document.pages and not document.unread
+    }
+    rows = shelf.rows(documents, {key for key, _ in read}, "position", "pages", "unread")
+    return {
+        key
+        for key, position, pages, unread in rows
+        if (key, position) in read and (unread or tuple(pages) != read[key, position].pages)
+    }
 
 
 def _not_for_library(shelf: Shelf, records: list[Record], stored: dict[str, Version]) -> list[str]:

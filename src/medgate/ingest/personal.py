@@ -8,7 +8,6 @@ from medgate.fhir.resource import Resource, decode, encode
 from medgate.store.assembly import documents_of
 from medgate.store.records import known_terms
 from medgate.store.resolver import Shelf
-from medgate.store.tables import resources
 
 # US Core's clinical notes, C-CDA's document types, and the commonest others.
 _NOTE_CODES = """11488-4 18842-5 34117-2 28570-0 11506-3 18748-4 11502-2 11526-1 11504-8 34111-5
@@ -35,7 +34,7 @@ def personal_among(shelf: Shelf, keys: Collection[str]) -> list[str]:
     """`keys` are of DocumentReferences with no subject."""
     documents = documents_of(shelf, list(keys))
     personal, terms = [], {}
-    for key, body in shelf.rows(resources, keys, "body"):
+    for key, _, body in shelf.contents(keys):
         resource = decode(body)
         pages = (page for document in documents.get(key, ()) for page in document.pages)
         titles = (

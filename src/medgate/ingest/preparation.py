@@ -1,12 +1,15 @@
 """Checks one resource, and turns it into a record for the store."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from hashlib import blake2b
 from itertools import accumulate
 
-from medgate.documents.attachments import attachments_of, detach
+from medgate.documents.attachments import Attachment, attachments_of, detach
 from medgate.errors import InvalidInputError
+from medgate.fhir.elements import resource_types
 from medgate.fhir.identity import Identity
 from medgate.fhir.references import (
     APART,
@@ -34,19 +37,27 @@ _STEP = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 
 
-def prepare(entry: Entry) -> Record:
+def prepare(entry: Entry, read: Sequence[Attachment] = ()) -> Record:
+    """`read` are its attachments, if they came apart from it and have been read."""
     resource = entry.resource
     if isinstance(resource["id"], int):
         resource["id"] = str(resource["id"])
-    if not _TYPE.fullmatch(resource["resourceType"]):
+    if not _is_type(resource["resourceType"]):
         raise InvalidInputError("its resourceType is not the name of a FHIR resource")
     if not isinstance(resource["id"], str) or not _ID.fullmatch(resource["id"]):
         raise InvalidInputError("its id is not 1 to 128 letters, digits, '-', '.' or '_'")
     try:
-        return _record(entry)
+        return _record(entry, read)
     except (AttributeError, TypeError, KeyError):
         kind = resource["resourceType"]
         raise InvalidInputError(f"an element of this {kind} does not have its R4 shape") from None
+
+
+@lru_cache(maxsize=512)
+def _is_type(name: str) -> bool:
+    """A type that R4 lacks is kept, but one of its own in other capitals would be misread."""
+    alike = [known for known in resource_types() if known.lower() == name.lower()]
+    return name in alike if alike else bool(_TYPE.fullmatch(name))
 
 
 def set_apart(record: Record) -> Record:
@@ -58,11 +69,11 @@ def set_apart(record: Record) -> Record:
     return replace(record, key=record.key + suffix, body=encode(resource), aliases=aliases)
 
 
-def _record(entry: Entry) -> Record:
+def _record(entry: Entry, read: Sequence[Attachment]) -> Record:
     resource, siblings = entry.resource, entry.siblings
     key = key_of(resource)
     urls = [attachment.get("url") for attachment in attachments_of(resource)]
-    attachments = detach(resource)
+    attachments = read or detach(resource)
     body = encode(resource)
     if _depth(body) > MAX_DEPTH and _depth(_STRING.sub(b"", body)) > MAX_DEPTH:
         raise InvalidInputError(f"it is nested more than {MAX_DEPTH} levels deep")

@@ -1,7 +1,15 @@
 """What an import did, and what it could not do."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
+
+Progress = Callable[[str, int, int], None]
+"""Takes the stage, and the bytes done and in all."""
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    pass
 
 
 @dataclass
@@ -24,7 +32,11 @@ class Report:
     reference_material: int = 0
     """Documents about nobody, which every reader may be shown."""
     unread: Counter[str] = field(default_factory=Counter)
-    """Attachments without text, by cause."""
+    """Attachments of which some or all of the text is missing, by cause."""
+    unread_files: list[str] = field(default_factory=list)
+    """Those of them that were imported as files."""
+    misdated: Counter[str] = field(default_factory=Counter)
+    """By element, the dates that are not written as FHIR's are, and so count as unknown."""
     unresolved: list[str] = field(default_factory=list)
     partial: list[str] = field(default_factory=list)
     """Files of search results of which a page is missing."""

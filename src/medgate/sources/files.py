@@ -1,14 +1,12 @@
 """Reads FHIR JSON from files, in memory that does not grow with the file."""
 
-import gzip
 import json
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from io import TextIOWrapper
-from pathlib import Path
 from typing import Any
 
 import ijson
@@ -24,12 +22,17 @@ from medgate.sources.bundles import (
     items_in_array,
     items_in_bundle,
 )
+from medgate.sources.folders import File, gunzipped
 from medgate.sources.requests import Find
 
 MAX_RESOURCE_CHARACTERS = 128 * 2**20
 _PARSED_WHOLE_CHARACTERS = 16 * 2**20
 _LINE_SUFFIXES = (".ndjson", ".jsonl")
+JSON_SUFFIXES = (".json", *_LINE_SUFFIXES)
+SAMPLED = 200
+"""How many of a file's first resources tell its FHIR version."""
 _TOO_LARGE = f"one resource is larger than the limit of {MAX_RESOURCE_CHARACTERS // 2**20} MB"
+_JSON_START = re.compile(r'\[|\{\s*["}]')
 _TOO_DEEP = "the JSON is nested too deeply"
 
 
@@ -41,25 +44,9 @@ class NotFhirError(InvalidInputError):
         self.content = content
 
 
-def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[Path]]:
-    """The files to read, and the files in folders that are passed over as not JSON."""
-    wanted: list[Path] = []
-    skipped: list[Path] = []
-    for path in paths:
-        if not path.is_dir():
-            wanted.append(path)
-            continue
-        for found in sorted(path.rglob("*")):
-            hidden = any(part.startswith(".") for part in found.relative_to(path).parts)
-            if not hidden and not found.is_dir():
-                is_json = _suffix(found) in (".json", *_LINE_SUFFIXES)
-                (wanted if is_json else skipped).append(found)
-    return list(dict.fromkeys(wanted)), skipped
-
-
 @dataclass
 class FhirFile:
-    path: Path
+    file: File
     find: Find = find_nothing
     _position: Callable[[], int] = field(default=lambda: 0, repr=False)
 
@@ -68,45 +55,58 @@ class FhirFile:
         return self._position()
 
     def items(self, mentioning: str = "") -> Iterator[Item]:
-        """What the file holds. NDJSON lines that lack `mentioning` are passed over unparsed.
+        """What the file holds. Past the sample, lines without `mentioning` are passed over.
 
         A fault in the file as a whole raises InvalidInputError; a fault in a part is a Problem.
         """
         try:
             yield from self._lines(mentioning) if self._is_ndjson() else self._document()
-        except (gzip.BadGzipFile, zlib.error, EOFError):
-            raise InvalidInputError("the gzip data is damaged or cut short") from None
-        except OSError as error:
-            raise InvalidInputError(str(error.strerror).lower()) from None
         except ijson.JSONError:
             raise InvalidInputError("the JSON is malformed or cut short") from None
-        except UnicodeError:
-            raise InvalidInputError("the text is not valid Unicode") from None
         except RecursionError:
             raise InvalidInputError(_TOO_DEEP) from None
 
     @contextmanager
     def _open(self) -> Iterator[TextIOWrapper]:
-        with self.path.open("rb") as raw:
+        with self.file.open() as raw:
             self._position = lambda: 0 if raw.closed else raw.tell()
-            yield text_of(raw)
+            try:
+                yield text_of(raw)
+            except UnicodeError:
+                raise InvalidInputError("the text is not valid Unicode") from None
 
     def is_export_log(self) -> bool:
         """Bulk data clients write their own events beside the resources."""
-        if not self.path.name.endswith(("log.ndjson", "log.ndjson.gz")):
+        if not self.file.path.name.lower().removesuffix(".gz").endswith("log.ndjson"):
             return False
-        with suppress(OSError, EOFError, zlib.error, UnicodeError), self._open() as text:
-            return (
-                '"eventId"' in (line := text.readline(2**20)) and '"resourceType":' not in line[:20]
-            )
-        return False
+        start = self._start()
+        return '"eventId"' in start.partition("\n")[0] and '"resourceType":' not in start[:20]
+
+    def begins_as_json(self) -> bool:
+        return bool(_JSON_START.match(self._start()))
+
+    def is_other_json(self) -> bool:
+        """Whether it is JSON that names no resourceType anywhere."""
+        if not self.begins_as_json():
+            return False
+        with self._open() as text:
+            last = ""
+            while chunk := text.read(2**14):
+                if "resourceType" in last[-20:] + chunk:
+                    return False
+                last = chunk
+        return True
+
+    def _start(self) -> str:
+        with self._open() as text:
+            return text.read(2**14).lstrip()
 
     def _is_ndjson(self) -> bool:
         with self._open() as text:
             lines = (text.readline(_PARSED_WHOLE_CHARACTERS).strip() for _ in range(20))
             filled = filter(None, lines)
             first = next(filled, "")
-            if _suffix(self.path) in _LINE_SUFFIXES:
+            if self.file.suffix in _LINE_SUFFIXES:
                 return first not in ("[", "{")
             # In one JSON value, no line ends an object for the next line to begin another.
             return first.endswith("}") and next(filled, "").startswith("{")
@@ -155,7 +155,7 @@ class FhirFile:
 
 def text_of(raw: Any) -> TextIOWrapper:
     """The JSON text in a buffered binary stream, which may be gzipped."""
-    stream: Any = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+    stream = gunzipped(raw)
     # A byte that is not text is kept, so that the parser can name the line that holds it.
     return TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), "surrogateescape")
 
@@ -167,7 +167,7 @@ def items_in_lines(
     for number, line in enumerate(lines, 1):
         if len(line) == MAX_RESOURCE_CHARACTERS:
             raise InvalidInputError(f"line {number}: {_TOO_LARGE}")
-        if mentioning not in line or line.isspace():
+        if (mentioning not in line and number > SAMPLED) or line.isspace():
             continue
         try:
             value = _parse(line.lstrip("\ufeff").rstrip())
@@ -180,6 +180,8 @@ def items_in_lines(
 def _parse(text: str) -> Any:
     if not text or text.isspace():
         raise InvalidInputError("the file is empty")
+    if text.lstrip().startswith("<"):
+        raise InvalidInputError("the JSON is malformed: this is XML, and FHIR is read as JSON only")
     try:
         return decode(text)
     except msgspec.DecodeError as error:
@@ -188,7 +190,3 @@ def _parse(text: str) -> Any:
         raise InvalidInputError("the text is not UTF-8") from None
     except RecursionError:
         raise InvalidInputError(_TOO_DEEP) from None
-
-
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
