@@ -42,6 +42,8 @@ def search(
         show_json_lines([found])
     else:
         show("\n\n".join(map(_result, found.results)) or "Nothing was found.")
+    if found.unread:
+        tell(f"{found.unread:,} attachments could not be read, and were not searched.")
     if found.vectors_pending or found.charts_pending:
         tell("Some records are not fully indexed: `medgate index` finishes them.")
 

@@ -44,7 +44,7 @@ class Indexer:
             terms: dict[str, int] = {}
             if stamped.patient_id != LIBRARY:
                 found |= self.reader.extractions(_sections(notes) - found.keys())
-                terms = ChartIndex(chart, found).terms
+                terms = ChartIndex(chart, found).terms()
             leans = any(strings(one, at) for one in chart.resources.values() for at in _ADDRESSES)
             writer.finish(stored.keys() - digests.keys(), terms, leans)
         advance(0 if changed else 1)

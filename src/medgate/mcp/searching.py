@@ -19,6 +19,7 @@ from medgate.search.passages import DOCUMENT_TYPES
 _camel = cache(alias_generators.to_camel)
 
 _PENDING = "Some records are not fully indexed yet, so the ranking may change."
+_UNREAD = "The text of some attachments could not be read, and was not searched."
 _TRUNCATED = "There are more entities or relationships than are listed."
 _SHAPED = "Dates may be shifted or cut to the year. A search of one patient says which."
 
@@ -87,7 +88,7 @@ def _found(found: Results, asked: arguments.Search) -> Data:
         ]
         del result["content"], result["contentTruncated"]
     is_pending = found.vectors_pending or found.charts_pending
-    return {"caveats": [_PENDING] * is_pending, "results": results}
+    return {"caveats": [_PENDING] * is_pending + [_UNREAD] * bool(found.unread), "results": results}
 
 
 def _in_camel_case(value: Any) -> Any:

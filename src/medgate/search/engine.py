@@ -1,6 +1,7 @@
 """Searches charts as they are given. Whatever is to be withheld must be gone from them already."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,7 +14,7 @@ from medgate.search.fusion import fuse
 from medgate.search.graph_ranker import by_graph
 from medgate.search.index import ChartIndex
 from medgate.search.model import EVERYTHING, METHODS, Filters, Method, Results, Subgraph
-from medgate.search.passages import notes_of
+from medgate.search.passages import notes_of, unread_in
 from medgate.search.query import Query, read_query
 from medgate.search.rankers import Pool, Scored, by_text, by_vector
 from medgate.search.reader import Reader
@@ -49,8 +50,13 @@ class Engine:
         methods: Collection[Method] = METHODS,
     ) -> Results:
         asked = self.read(query)
+        told = partial(
+            Results,
+            charts_pending=any(chart.incomplete for chart in charts),
+            unread=sum(map(unread_in, charts)),
+        )
         if not (charts := [chart for chart in charts if notes_of(chart)]):
-            return Results([], vectors_pending=False)
+            return told([], vectors_pending=False)
         pool = Pool([self.index(chart) for chart in charts], filters)
         text, weights = by_text(pool, asked)
         evidence = by_graph(pool, asked, weights)
@@ -58,7 +64,10 @@ class Engine:
         rankers = {method: scored for method, scored in both.items() if method in methods}
         ready = [False] * len(charts)
         if "vector" in methods and (embedder := self.reader.embedder()):
-            ready, vector = self._embed(embedder, charts), embedder([query])[0].astype(np.float32)
+            ready, vector = (
+                self._embed(embedder, charts),
+                embedder([asked.text])[0].astype(np.float32),
+            )
             rankers["vector"] = by_vector(pool, vector, ready, list(rankers.values()))
         stances = evidence.stances * ("graph" in methods)
         hits = fuse(pool, asked, rankers, stances, limit) if rankers else []
@@ -66,15 +75,15 @@ class Engine:
             result_of(charts[hit.chart], pool.indexes[hit.chart], hit, evidence.concepts)
             for hit in hits
         ]
-        return Results(results, vectors_pending="vector" in methods and not all(ready))
+        return told(results, vectors_pending="vector" in methods and not all(ready))
 
     def graph(self, chart: Chart) -> EntityGraph:
         return EntityGraph(chart, self.index(chart))
 
     def related(self, chart: Chart, query: str, top_k: int = 10, max_depth: int = 2) -> Subgraph:
         """The entities that a query names or resembles, and those that they lead to."""
-        index, seeds = self.index(chart), {}
-        names = [name for seed in self.read(query).seeds for name in seed.names]
+        asked, index, seeds = self.read(query), self.index(chart), {}
+        names = [name for seed in asked.seeds for name in seed.names]
         if (embedder := self.reader.embedder()) and self._embed(embedder, [chart])[0]:
             written = sorted(
                 {
@@ -85,7 +94,7 @@ class Engine:
                 }
             )
             vectors = self.reader.vectors(embedder, [text for text, _ in written])
-            cosines = vectors.astype(np.float32) @ embedder([query])[0].astype(np.float32)
+            cosines = vectors.astype(np.float32) @ embedder([asked.text])[0].astype(np.float32)
             alike = [at for at in np.argsort(cosines, kind="stable") if cosines[at] >= _ALIKE]
             seeds = {written[at][1]: min(float(cosines[at]), 1.0) for at in alike}
         seeds |= dict.fromkeys(sorted(one for name in names for one in index.kinds_of(name)), 1.0)

@@ -1,7 +1,7 @@
 """One chart's passages, words and entities, arranged for search."""
 
 from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache, partial
 from hashlib import blake2b
@@ -86,16 +86,18 @@ class ChartIndex:
         """A passage's number for each time that it has the word."""
         return np.frombuffer(self._postings.get(stem, b""), np.intc)
 
-    @cached_property
-    def terms(self) -> Counter[str]:
-        """In how many passages each word stands, and each concept with each stance."""
-        stated = {
-            (concept_term(concept, stance_of(entity)), passage)
-            for concept, mentions in self.mentions.items()
-            for passage, entity in mentions
-        }
-        words = {word: len(set(passages)) for word, passages in self._postings.items()}
-        return Counter(term for term, _ in stated) + Counter(words)
+    def passages_with(self, term: str) -> set[int]:
+        """Those that hold a stem, or a concept with a stance."""
+        stance, _, concept = term.partition(" ")
+        if not concept:
+            return set(self._postings.get(term, ()))
+        return {at for at, one in self.mentions.get(concept, ()) if stance_of(one) == stance}
+
+    def terms(self) -> dict[str, int]:
+        """How many passages hold each."""
+        mentioned = (one for mentions in self.mentions.values() for _, one in mentions)
+        stated = {concept_term(one.concept, stance_of(one)) for one in mentioned}
+        return {term: len(self.passages_with(term)) for term in (*self._postings, *stated)}
 
     def entities_in(self, number: int) -> list[Entity]:
         section, start, end, _ = self.passages[number]

@@ -131,8 +131,10 @@ class Results:
     results: list[Result]
     vectors_pending: bool
     """Some documents have no vectors yet, so they were ranked by text and graph alone."""
-    charts_pending: bool = False
-    """Some charts are not indexed yet, and were left out of a search of all patients."""
+    charts_pending: bool
+    """Records may be missing: an import is unfinished, or charts are still to be indexed."""
+    unread: int
+    """Attachments in the charts searched whose text could not be read, or not all of it."""
 
 
 @dataclass(frozen=True, slots=True)

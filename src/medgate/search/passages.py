@@ -80,6 +80,12 @@ def notes_of(chart: Chart) -> list[Note]:
     return notes
 
 
+@per_chart
+def unread_in(chart: Chart) -> int:
+    current = (found for key, found in chart.documents.items() if key in facts_of(chart))
+    return sum(bool(document.unread) for documents in current for document in documents)
+
+
 def sentences(text: str) -> list[str]:
     return _SENTENCE_START.split(text)
 

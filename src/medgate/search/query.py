@@ -36,6 +36,7 @@ class Query(NamedTuple):
 def read_query(text: str, extractor: Extractor) -> Query:
     if not text.strip() or len(text) > LONGEST_QUERY:
         raise InvalidInputError(f"A query takes from 1 to {LONGEST_QUERY:,} characters.")
+    text = text.encode(errors="replace").decode()
     words = tuple(dict.fromkeys(stems(text)))
     seeds = {
         entity.concept: Seed(entity.concept, stance_of(entity), frozenset(stems(entity.text)))
