@@ -1,7 +1,6 @@
 import hmac
 import json
 import shutil
-import sqlite3
 from dataclasses import replace
 
 import pytest
@@ -11,12 +10,15 @@ from medgate.audit.event import Event
 from medgate.audit.fhir import audit_events
 from medgate.audit.log import Link
 from medgate.fhir.resource import encode
+from medgate.operations.copying import copy_store
 from tests.gateway import Gateway, medgate
 from tests.mocks.vendors import MockVendor, Say
 from tests.records import patient
+from tests.stores import tamper
 from tests.ward import EVERYONE, lookup
 
 JOHN, MARY = "john-7f3c91", "mary-20b8"
+NO_STORE = shutil.ignore_patterns("medgate.db*")
 PROFILES = "https://profiles.ihe.net/ITI/BALP/StructureDefinition/IHE.BasicAudit."
 
 
@@ -42,7 +44,11 @@ def busy(tmp_path_factory):
 
 @pytest.fixture
 def copy(busy, tmp_path):
-    return shutil.copytree(busy.home, tmp_path / "copy", ignore=shutil.ignore_patterns("*-shm"))
+    copy = Gateway(shutil.copytree(busy.home, tmp_path / "copy", ignore=NO_STORE))
+    with busy.site.database.reading() as source, copy.site.database.writing() as target:
+        copy_store(source, target)
+    yield copy
+    copy.close()
 
 
 def lines_of(result):
@@ -65,7 +71,6 @@ def test_verifying_counts_the_rows_and_writes_none(busy):
     ("script", "cause"),
     [
         (
-            "DROP TRIGGER audit_rows_no_update;"
             "UPDATE audit_rows SET entry = replace(entry, 'doctor', 'nurse') WHERE sequence = 2",
             "row 2 was changed",
         ),
@@ -73,9 +78,8 @@ def test_verifying_counts_the_rows_and_writes_none(busy):
     ],
 )
 def test_verifying_fails_after_a_change(copy, script, cause):
-    with sqlite3.connect(copy / "medgate.db") as connection:
-        connection.executescript(script)
-    result = medgate(copy, "audit", "verify")
+    tamper(copy.site.database, script)
+    result = medgate(copy.home, "audit", "verify")
     assert (result.returncode, result.stdout) == (1, "")
     assert cause in result.stderr
 
@@ -88,7 +92,10 @@ def test_the_chain_can_be_checked_from_an_export_and_the_key_alone(busy):
         previous = hmac.new(key, f"audit chain\0{previous}{row}".encode(), "sha256").hexdigest()
         assert json.loads(line)["mac"] == previous
     assert [json.loads(line)["id"] for line in lines] == [row.id for row in busy.audit()]
-    assert medgate(busy.home, "audit", "export", environ={"MEDGATE_TENANT": "other"}).stdout == ""
+    other = medgate(busy.home, "audit", "export", environ={"MEDGATE_TENANT": "other"})
+    assert [(row["tenant"], row["action"]) for row in lines_of(other)] == [
+        ("other", "audit.export")
+    ]
 
 
 def test_audit_events_are_valid_and_meet_the_profiles_that_they_claim(busy):
@@ -144,8 +151,9 @@ def test_a_report_lists_model_calls_and_their_hosts_and_no_one_else(busy):
     assert text.count(f"send: sent to {host} by model claude for doctor (physician, treatment") == 2
     assert "graph: disclosed" in text
     [report] = lines_of(busy.run("audit", "report", JOHN, "--json"))
-    own = [row.sequence for row in busy.audit() if JOHN in row.patients]
-    assert [entry["sequence"] for entry in report["entries"]] == own
+    *own, reporting = [row for row in busy.audit() if JOHN in row.patients]
+    assert (reporting.action, reporting.subject) == ("audit.report", "local-administrator")
+    assert [entry["sequence"] for entry in report["entries"]] == [row.sequence for row in own]
     assert [one["host"] for one in report["entries"] if one["kind"] == "transmission"] == [host] * 2
     for word in (MARY, "garcia", "mental", "in an emergency", '"emergency": true'):
         assert word not in text + json.dumps(report)
@@ -154,7 +162,7 @@ def test_a_report_lists_model_calls_and_their_hosts_and_no_one_else(busy):
 def test_a_report_shows_refusals_and_emergencies_since_a_time(busy):
     def entries(*options):
         [report] = lines_of(busy.run("audit", "report", "garcia-a1", "--json", *options))
-        return report["entries"]
+        return [entry for entry in report["entries"] if entry["action"] != "audit.report"]
 
     whole = entries()
     assert [(entry["action"], entry["kind"], entry["emergency"]) for entry in whole] == [
@@ -186,12 +194,14 @@ def test_a_mistyped_patient_or_date_is_an_error(busy):
 
 def test_a_payload_is_the_bytes_sent_and_reading_it_is_audited(busy, copy):
     sent = next(row for row in busy.audit() if row.action == "send")
-    assert medgate(copy, "audit", "payload", sent.sequence).stdout == (
+    assert medgate(copy.home, "audit", "payload", sent.sequence).stdout == (
         busy.claude.requests[0].body.decode()
     )
-    assert "no payload" in medgate(copy, "audit", "payload", 1).stderr
-    other = medgate(copy, "audit", "payload", sent.sequence, environ={"MEDGATE_TENANT": "other"})
+    assert "no payload" in medgate(copy.home, "audit", "payload", 1).stderr
+    other = medgate(
+        copy.home, "audit", "payload", sent.sequence, environ={"MEDGATE_TENANT": "other"}
+    )
     assert (other.returncode, other.stdout) == (1, "")
-    read, missed = lines_of(medgate(copy, "audit", "export"))[-2:]
+    read, missed = lines_of(medgate(copy.home, "audit", "export"))[-3:-1]
     assert (read["action"], read["patients"]) == ("audit.payload", [JOHN])
     assert (read["payload_mac"], missed["outcome"]) == (sent.payload_mac, "not-found")

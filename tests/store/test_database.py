@@ -11,12 +11,18 @@ from medgate.store.schema import metadata
 from tests.stores import open_database
 
 
+def on_both_engines(name, *_):
+    return name != "vectors_by_distance"
+
+
+@pytest.mark.filterwarnings("ignore:Did not recognize type .halfvec")
 def test_the_migrations_make_todays_tables(tmp_path):
     config = Config()
     config.set_main_option("script_location", "medgate.store:migrations")
     assert ScriptDirectory.from_config(config).get_current_head() == SCHEMA_REVISION
     with open_database(tmp_path).reading() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        context = MigrationContext.configure(connection, opts={"include_name": on_both_engines})
+        assert compare_metadata(context, metadata) == []
 
 
 def test_a_tenant_leads_every_key():

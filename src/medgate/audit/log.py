@@ -3,7 +3,7 @@
 import socket
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -42,6 +42,7 @@ class Link(NamedTuple):
 class AuditLog:
     def __init__(self, database: Database, keyring: Keyring, checkpoints: Path) -> None:
         self._database, self._keyring, self.checkpoints = database, keyring, checkpoints
+        self.watchers: list[Callable[[Event], None]] = []
 
     def record(self, event: Event, payload: bytes | None = None) -> str:
         event.id = str(uuid.uuid4())
@@ -51,9 +52,11 @@ class AuditLog:
         with self._database.writing(f"audit {event.tenant}") as connection:
             mac = self._append(connection, event, payload)
         self._checkpoint(event, mac)
+        for watcher in self.watchers:
+            watcher(event)
         return event.id
 
-    def links(self, tenant: str, patient_id: str | None = None) -> Iterator[Link]:
+    def links(self, tenant: str, patient_id: str | None = None, after: int = 0) -> Iterator[Link]:
         """A tenant's rows in order, or only those about one patient."""
         query = select(*(audit_rows.c[name] for name in Link._fields)).filter_by(tenant=tenant)
         order = audit_rows.c.sequence
@@ -61,7 +64,7 @@ class AuditLog:
             order = audit_patients.c.sequence
             same_row = and_(audit_patients.c.tenant == tenant, order == audit_rows.c.sequence)
             query = query.join(audit_patients, same_row).filter_by(patient_id=patient_id)
-        last = 0
+        last = after
         while True:
             with self._database.reading() as connection:
                 page = query.where(order > last).order_by(order).limit(_ROWS_PER_READ)
@@ -92,7 +95,7 @@ class AuditLog:
             stored = set(connection.scalars(select(audit_heads.c.tenant)))
         return sorted(stored | {_tenant_of(path) for path in self.checkpoints.glob("*.log")})
 
-    def keys(self) -> list[Key]:
+    def signers(self) -> list[Key]:
         return self._keyring.reload()
 
     def checkpoint_file(self, tenant: str) -> Path:
@@ -106,6 +109,7 @@ class AuditLog:
     def _append(self, connection: Connection, event: Event, payload: bytes | None) -> str:
         head = connection.execute(_HEAD, {"of": event.tenant}).first()
         if head is None:
+            self._require_no_earlier_log(event.tenant)
             connection.execute(
                 insert(audit_heads), {"tenant": event.tenant, "sequence": 0, "mac": ""}
             )
@@ -128,6 +132,15 @@ class AuditLog:
             sealed = self._keyring.seal(payload, event.id)
             connection.execute(insert(audit_payloads), key | {"sealed": sealed})
         return mac
+
+    def _require_no_earlier_log(self, tenant: str) -> None:
+        """A second chain among the first one's checkpoints would spoil the proof of both."""
+        if any(path.stat().st_size for path in self.checkpoint_files(tenant)):
+            raise MedGateError(
+                f"The checkpoints in {self.checkpoints} are of an audit log that this store lacks. "
+                "Check MEDGATE_DATABASE_URL, run `medgate move-store` or `medgate restore`, "
+                "or move them away to start afresh."
+            )
 
     def _checkpoint(self, event: Event, mac: str) -> None:
         """A chain cannot show that its tail was cut. A record of its length, elsewhere, can."""

@@ -1,13 +1,19 @@
 """`medgate audit`."""
 
+from __future__ import annotations
+
 import sys
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from medgate.cli.terminal import show, show_json_lines, tell
 from medgate.errors import InvalidInputError, NotFoundError
+
+if TYPE_CHECKING:
+    from medgate.audit.event import Outcome
+    from medgate.cli.wiring import Site
 
 app = typer.Typer(help="Verify, export and read the audit log.", no_args_is_help=True)
 
@@ -15,13 +21,10 @@ app = typer.Typer(help="Verify, export and read the audit log.", no_args_is_help
 @app.command()
 def verify() -> None:
     """Prove that no row was changed, removed, reordered or cut off."""
-    from medgate.audit import verification
-    from medgate.audit.report import verify_index
     from medgate.cli.wiring import Site
 
     site = Site()
-    rows = verification.verify(site.audit, site.tenant)
-    verify_index(site.audit, site.database, site.tenant, rows)
+    rows = verified_rows(site, site.tenant)
     show(f"The audit log of tenant {site.tenant} is whole: {rows:,} rows.")
 
 
@@ -31,13 +34,14 @@ def export(
         Literal["jsonl", "fhir"], typer.Option(help="Rows with their MACs, or AuditEvents.")
     ] = "jsonl",
 ) -> None:
-    """Print the log, oldest first, as lines of JSON."""
+    """Print the log, oldest first, as lines of JSON. This is audited."""
     from socket import gethostname
 
     from medgate.audit.fhir import audit_events
     from medgate.cli.wiring import Site
 
     site = Site()
+    _record(site, "audit.export")
     links = site.audit.links(site.tenant)
     if format == "fhir":
         address = site.settings.public_url or gethostname()
@@ -57,24 +61,20 @@ def report(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Print who has had a patient's record, and where it was sent."""
-    from medgate.audit import report as reports
+    """Print who has had a patient's record, and where it was sent. This is audited."""
+    from medgate.audit.report import accounting
+    from medgate.cli.sources_wiring import charts
     from medgate.cli.wiring import Site
-    from medgate.store.charts import StoredCharts
 
     start = None if since is None else _moment(since)
     site = Site()
-    charts, tenant = StoredCharts(site.database), site.tenant
-    chart = charts.chart(tenant, patient_id)
-    # A mistyped id must not read as a patient whom no one has looked at.
-    if chart is None and not any(site.audit.links(tenant, patient_id)):
-        raise NotFoundError("There is no patient with that id, in the store or in the log.")
-    # A record that was merged away is accounted for with its survivor.
-    patient_id = str(chart.patient_id) if chart else patient_id
-    linked = [str(other.patient_id) for other in charts.linked(tenant, chart)] if chart else []
-    accesses = site.consents.glass_breaks(tenant)
-    own = {access.id for access in accesses if access.patient_id in (patient_id, *linked)}
-    found = reports.report(site.audit, tenant, patient_id, linked, own, start)
+    accesses = site.consents.glass_breaks(site.tenant)
+    try:
+        found = accounting(site.audit, charts(site), accesses, site.tenant, patient_id, start)
+    except NotFoundError:
+        _record(site, "audit.report", "not-found")
+        raise
+    _record(site, "audit.report", patient_id=found.patient_id)
     if as_json:
         show_json_lines([found])
     else:
@@ -87,23 +87,34 @@ def payload(
     sequence: Annotated[int, typer.Argument(min=1, max=2**63 - 1, help="The row's number.")],
 ) -> None:
     """Print the exact bytes of a request to a model or web search. This is audited."""
-    from medgate.audit.event import Event
+    from medgate.audit.payloads import read_payload
     from medgate.cli.wiring import Site
 
     site = Site()
-    reading = Event.by(site.administrator(), "audit.payload")
-    try:
-        event, body = site.audit.payload(site.tenant, sequence)
-        reading.patients, reading.payload_mac = event.patients, event.payload_mac
-    except NotFoundError:
-        reading.outcome = "not-found"
-        site.audit.record(reading)
-        raise
-    site.audit.record(reading)
+    event, body = read_payload(site.audit, site.administrator(), sequence)
     if event.outcome == "deny":
         tell("The egress check blocked this request, so it was never sent.")
     sys.stdout.buffer.write(body)
     sys.stdout.buffer.flush()
+
+
+def verified_rows(site: Site, tenant: str) -> int:
+    from medgate.audit import verification
+    from medgate.audit.report import verify_index
+
+    rows = verification.verify(site.audit, tenant)
+    verify_index(site.audit, site.database, tenant, rows)
+    return rows
+
+
+def _record(
+    site: Site, action: str, outcome: Outcome = "allow", patient_id: str | None = None
+) -> None:
+    from medgate.audit.event import Event
+
+    event = Event.by(site.administrator(), action, outcome)
+    event.patients = [patient_id] if patient_id else []
+    site.audit.record(event)
 
 
 def _moment(text: str) -> datetime:

@@ -126,7 +126,10 @@ class Database:
         try:
             yield
         except DBAPIError as error:
-            cause = self._backend.cause(error.orig or error)
+            # While one store is copied to another, the failure may be the other engine's.
+            if not isinstance(error.orig, self.engine.dialect.loaded_dbapi.Error):
+                raise
+            cause = self._backend.cause(error.orig)
             raise StoreError(f"The database failed: {cause}.") from None
         except TimeoutError:
             raise StoreError("The database is too busy: no connection came free.") from None

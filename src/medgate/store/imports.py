@@ -1,7 +1,7 @@
 """Which files are being imported. Until each is done, its source's charts may lack records."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Mapping
 from pathlib import Path
 
 from sqlalchemy import bindparam, delete, insert, select
@@ -10,16 +10,12 @@ from medgate.store.resolver import Shelf
 from medgate.store.tables import imports, sources
 
 
-def begin_import(shelf: Shelf, paths: Collection[Path]) -> str:
-    """Mark the files, in place of any earlier attempt at them. Returns the name of this run."""
+def begin_run(shelf: Shelf, sizes: Mapping[str, int]) -> str:
+    """Mark the inputs, in place of any earlier attempt at them. Returns the name of this run."""
     execute, run = shelf.connection.execute, secrets.token_hex(16)
     source = {"tenant": shelf.tenant, "name": shelf.source}
     if not execute(select(sources).filter_by(**source)).first():
         execute(insert(sources), source | {"handle": secrets.token_hex(16), "revision": 0})
-    # A name may hold bytes that are no text.
-    sizes = {
-        str(path.resolve()).encode(errors="replace").decode(): path.stat().st_size for path in paths
-    }
     # A file that was moved is known by its name and size.
     files = {(Path(path).name, size) for path, size in sizes.items()}
     earlier = execute(select(imports.c.path, imports.c.size).where(shelf.holds(imports)))

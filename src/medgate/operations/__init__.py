@@ -1,0 +1,1 @@
+"""Keeping a site running: backups, moves, retention and health."""
