@@ -32,6 +32,7 @@ from medgate.gate.briefing import Briefing, Draft
 from medgate.gate.gate import Gate
 from medgate.gate.recall import Sight
 from medgate.policy.caller import Caller
+from medgate.search.engine import Engine
 from medgate.store.vault import Vault
 
 MAX_EXCHANGES = 100
@@ -57,10 +58,16 @@ class Consultation:
     """Every method blocks, so a server runs them in a thread."""
 
     def __init__(
-        self, gate: Gate, vault: Vault, clinician: Caller, model: ModelInfo, question: Question
+        self,
+        gate: Gate,
+        vault: Vault,
+        clinician: Caller,
+        model: ModelInfo,
+        question: Question,
+        engine: Engine | None = None,
     ) -> None:
         self._gate, self._vault, self._clinician = gate, vault, clinician
-        self._model = clinician.through(model.id, model.destination)
+        self._model, self._engine = clinician.through(model.id, model.destination), engine
         self.question, self._asked = question, time.time()
         self.id = question.conversation_id or secrets.token_hex(16)
         self.state, self._version = Conversation(), 0
@@ -111,7 +118,7 @@ class Consultation:
 
         def compose(chart: Chart, library: Sequence[Chart]) -> Draft[Reply]:
             today = date.today()
-            reply = look_up(chart, library, request, today)
+            reply = look_up(chart, library, request, today, self._engine)
             quotes.update(quotes_for(reply.lines, [chart, *library]))
             return Draft(texts_to_mask(reply.lines), reply, latest_entry(chart, today))
 

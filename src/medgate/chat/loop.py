@@ -2,7 +2,7 @@
 
 import logging
 from asyncio import shield, to_thread
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +23,7 @@ from medgate.errors import MedGateError, unforeseen
 from medgate.gate.briefing import admit, identifiers_in
 from medgate.gate.gate import Gate
 from medgate.policy.caller import Caller
+from medgate.search.engine import Engine
 from medgate.store.vault import Vault
 
 INSTRUCTIONS = Path(__file__).with_name("prompt.md").read_text("utf-8").format(offsets=OFFSET_GUIDE)
@@ -37,6 +38,8 @@ class Chat:
     models: Models
     search: WebSearch
     max_tool_rounds: int
+    engine_for: Callable[[str], Engine | None] = lambda _tenant: None
+    """A tenant's search engine. Without one, notes are searched with no vectors."""
 
     def check(self, clinician: Caller, question: events.Question) -> None:
         """Raise if the question cannot begin. A server calls this before it starts a stream."""
@@ -143,7 +146,8 @@ class _Run:
         chat = self._chat
         chat.check(clinician, question)
         model = chat.models.get(question.model)
-        consultation = Consultation(chat.gate, chat.vault, clinician, model, question)
+        engine = chat.engine_for(clinician.tenant)
+        consultation = Consultation(chat.gate, chat.vault, clinician, model, question, engine)
         opening = consultation.open()
         self._unkept.append(consultation)
         return consultation, opening

@@ -43,7 +43,7 @@ class Services:
     authenticator: Authenticator
     accounts: Accounts
     public_url: str | None
-    workspace: Workspace = None  # type: ignore[assignment]
+    workspace: Workspace
     personas: Mapping[str, Persona] = field(default_factory=dict)
     """Whom anyone who is signed in may become. Only the demo has any."""
 

@@ -237,7 +237,8 @@ def test_a_key_does_not_load_the_jwt_library(empty):
         "Site(pathlib.Path(sys.argv[1])).authenticator.caller(sys.argv[2]);"
         "sys.exit('joserfc' in sys.modules)"
     )
-    assert subprocess.run([sys.executable, "-c", script, empty.home, empty.key()]).returncode == 0
+    command = [sys.executable, "-c", script, empty.home, empty.key()]
+    assert subprocess.run(command, env=empty.environ).returncode == 0
 
 
 @pytest.mark.parametrize("vouches", [True, False])

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from medgate.audit.event import AuditSink, Event
 from medgate.errors import UnauthenticatedError
 from medgate.gate.accounts.settings import SignInSettings
+from medgate.gate.office import OFFICER_PURPOSE, OFFICER_ROLE
 from medgate.policy.caller import Caller
 from medgate.policy.rules import Policy, may_identify
 from medgate.policy.view import view_for
@@ -24,7 +25,7 @@ class Standing(NamedTuple):
 
     @classmethod
     def of(cls, policy: Policy, caller: Caller) -> Self:
-        is_officer = caller.role == "compliance"
+        is_officer = caller.role == OFFICER_ROLE
         return cls(may_identify(policy, caller), is_officer, view_for(policy, caller).break_glass)
 
 
@@ -67,4 +68,4 @@ class Sessions:
 
 def nobody(tenant: str) -> Caller:
     """Whoever has failed to say who they are."""
-    return Caller(tenant, "unknown", "none", ("operations",), "external")
+    return Caller(tenant, "unknown", "none", (OFFICER_PURPOSE,), "external")

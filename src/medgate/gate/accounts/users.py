@@ -9,6 +9,7 @@ from medgate.audit.event import AuditSink, Event
 from medgate.errors import InvalidInputError, NotFoundError
 from medgate.gate.accounts import passwords
 from medgate.gate.accounts.sessions import Sessions
+from medgate.gate.office import OFFICER_PURPOSE
 from medgate.policy.caller import Caller
 from medgate.policy.rules import Policy
 from medgate.policy.view import view_for
@@ -140,7 +141,7 @@ def usual_purposes(policy: Policy, tenant: str, role: str) -> tuple[str, ...]:
     """The first purpose for which a role may read anything. An officer's work is operations."""
     callers = (Caller(tenant, "", role, (purpose,), "trusted") for purpose in policy.purposes)
     allowed = (caller.purposes for caller in callers if view_for(policy, caller).reads_anything)
-    return next(allowed, ("operations",))
+    return next(allowed, (OFFICER_PURPOSE,))
 
 
 def _full_name(text: str) -> str:
