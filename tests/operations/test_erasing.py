@@ -6,6 +6,7 @@ import pytest
 
 from medgate.cli.search_wiring import index_new
 from tests.contents import file_bytes, stored_rows, tables_holding
+from tests.mocks.vendors import Say
 from tests.records import condition, note, patient
 from tests.repository import Repository, connect
 from tests.ward import EVERYONE, JOHN, lookup
@@ -44,14 +45,14 @@ def test_nothing_is_left_but_the_audit_log(clinic, claude):
     clinic.site.office.break_glass(clinic.site.physician, JOHN_ID, "Unconscious")
     narrow = clinic.key(patients=frozenset([JOHN_ID]))
     assert clinic.run("export", "--role", "research", "--purpose", "research").stdout
-    claude.script([lookup("[PATIENT_1] headaches")], "Headaches [REF_1].")
+    claude.script(lookup("[PATIENT_1] headaches"), Say("Headaches [REF_1]."))
     asked = clinic.ask("Why does John Smith have headaches?", "claude")
     assert asked.final
     his = ("smith", "7f3c91", "8145550193", "wexford", "naproxen", "hydroxychloroq", "headach")
     assert len(tables_holding(clinic, *his, but=AUDIT)) > 8
     before = clinic.audit()
 
-    assert "Erased 10 records" in delete(clinic, JOHN_ID)
+    assert "Erased 11 records" in delete(clinic, JOHN_ID)
 
     assert not tables_holding(clinic, *his, but=AUDIT)
     assert not [word for word in his if word != "7f3c91" and word.encode() in file_bytes(clinic)]

@@ -150,7 +150,14 @@ class Site:
 
         settings = self.settings
         models, search = Models(settings.models, self.environ), WebSearch(settings.web_search)
-        return Chat(self.gate, self.vault, models, search, settings.max_tool_rounds)
+        return Chat(
+            self.gate,
+            self.vault,
+            models,
+            search,
+            settings.max_tool_rounds,
+            lambda tenant: self.searcher.engine(tenant),
+        )
 
     @cached_property
     def services(self) -> Services:
