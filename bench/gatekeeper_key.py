@@ -1,19 +1,24 @@
 """The answer key for freely worded requests, worked out from the raw FHIR alone.
 
 A key is a verb and a pattern for names, such as `last a1c`. It gives the lines that a reply must
-hold, each as texts that must stand together, or none if the chart has nothing of the kind.
+hold, each as texts that must stand together, or none if the chart has nothing of the kind. It may
+end in a span of years (`@2019-2021`), the past so many years (`@10`), or the last visit (`@visit`).
 Nothing here imports MedGate.
 """
 
 import gzip
 import json
+import random
 import re
 from collections import defaultdict
+from datetime import date
+from itertools import chain
 
 DATES = "effectiveDateTime performedDateTime occurrenceDateTime onsetDateTime authoredOn"
 PERIODS = "effectivePeriod performedPeriod period"
 NAMES = "code medicationCodeableConcept medicationReference vaccineCode type description"
 LONGEST_TREND = 8
+SETS_EACH = 3
 
 
 def raw_charts(folder):
@@ -75,8 +80,20 @@ def value(result):
     return called(result.get("valueCodeableConcept")) if written is None else str(written)
 
 
+def days_of(chart, span):
+    """The first and the last day."""
+    if span == "visit":
+        return (max(map(day, chart["Encounter"]), default="none"),) * 2
+    if "-" in span:
+        return f"{span[:4]}-01-01", f"{span[5:]}-12-31"
+    today = date.today()
+    return (f"{today.year - int(span)}{str(today)[4:]}", str(today)) if span else ("", "9999")
+
+
 def expected(chart, key):
+    key, _, span = key.partition(" @")
     verb, _, pattern = key.partition(" ")
+    start, end = days_of(chart, span)
 
     def named(kind, *statuses):
         """Newest first."""
@@ -84,6 +101,7 @@ def expected(chart, key):
             found
             for found in sorted(chart[kind], key=when, reverse=True)
             if re.search(pattern or ".", name(found), re.IGNORECASE)
+            and start <= day(found) <= end
             and "entered-in-error" not in json.dumps(found)
             and (not statuses or status(found) in statuses)
         ]
@@ -105,7 +123,7 @@ def expected(chart, key):
         return [
             found
             for found in sorted(chart["Encounter"], key=when, reverse=True)
-            if day(found) and status(found) == "finished"
+            if day(found) and status(found) == "finished" and start <= day(found) <= end
             if pattern in ("", found["class"].get("code"))
         ]
 
@@ -150,6 +168,18 @@ def expected(chart, key):
         ],
         "device": lambda: [[name(found)] for found in named("Device")],
         "order": lambda: [[name(found)] for found in named("ServiceRequest")],
+        "plan": lambda: [
+            [called(found["category"][-1])]
+            for found in chart["CarePlan"]
+            if status(found) == "active" or pattern
+            if re.search(pattern, called(found["category"][-1]), re.IGNORECASE)
+        ],
+        "encounter": lambda: [[name(found), day(found)] for found in named("Encounter")[:1]],
+        "reason": lambda: [
+            [name(found), called(found["reasonReference"])]
+            for found in named(drugs)[:1]
+            if "reasonReference" in found and called(found["reasonReference"])
+        ],
         "goal": lambda: [[name(found)] for found in named("Goal")],
         "conclusion": lambda: [
             [found["conclusion"][:30]]
@@ -163,3 +193,36 @@ def expected(chart, key):
         "cause": lambda: within("Encounter", "reasonCode"),
     }
     return answers[verb]()
+
+
+def requests_in(path):
+    lines = [line for line in path.read_text().splitlines() if line and line[0] != "#"]
+    return [(text, keys.split("; ")) for text, keys in (line.split(" => ") for line in lines)]
+
+
+def cases_for(requests, charts):
+    """Each request for one patient in each of up to three sets that hold all that it asks for."""
+    cases = {folder: [] for folder in charts}
+    for text, keys in requests:
+        chance, found = random.Random(text), []
+        for folder, patients in charts.items():
+            for patient_id in chance.sample(sorted(patients), len(patients)):
+                if all(answers := [expected(patients[patient_id], key) for key in keys]):
+                    born = patients[patient_id]["Patient"][0].get("birthDate")
+                    lines = [[part for part in line if part != born] for line in chain(*answers)]
+                    found.append((folder, (patient_id, text, lines)))
+                    break
+        for folder, case in chance.sample(found, min(SETS_EACH, len(found))):
+            cases[folder].append(case)
+    return cases
+
+
+def missing(lines, reply):
+    def holds(line, wanted):
+        return re.search(rf"(?<![\w.]){re.escape(wanted)}(?!\d|\.\d)", line) or not wanted
+
+    return [
+        together
+        for together in lines
+        if not any(all(holds(line, wanted) for wanted in together) for line in reply.splitlines())
+    ]

@@ -4,45 +4,20 @@ python -m bench.gatekeeper_wording FHIR_FOLDER REQUESTS_FILE [--misses]
 """
 
 import argparse
-import random
 import re
 from collections import Counter
 from datetime import date
-from itertools import chain
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from bench.gatekeeper_key import expected, raw_charts
+from bench.gatekeeper_key import cases_for, missing, raw_charts, requests_in
 from medgate.demo import write_clinic
 from medgate.ingest.importer import import_files
 from tests.gateway import Gateway
 from tests.mocks.vendors import Call, MockVendor, Say
 
 DATE_TOKEN = re.compile(r"\[DATE_\d+\]")
-SETS_EACH = 3
-
-
-def requests_in(path):
-    lines = [line for line in path.read_text().splitlines() if line and line[0] != "#"]
-    return [(text, keys.split("; ")) for text, keys in (line.split(" => ") for line in lines)]
-
-
-def cases_for(requests, charts):
-    """Each request for one patient in each of up to three sets that hold all that it asks for."""
-    cases = {folder: [] for folder in charts}
-    for text, keys in requests:
-        chance, found = random.Random(text), []
-        for folder, patients in charts.items():
-            for patient_id in chance.sample(sorted(patients), len(patients)):
-                if all(answers := [expected(patients[patient_id], key) for key in keys]):
-                    born = patients[patient_id]["Patient"][0].get("birthDate")
-                    lines = [[part for part in line if part != born] for line in chain(*answers)]
-                    found.append((folder, (patient_id, text, lines)))
-                    break
-        for folder, case in chance.sample(found, min(SETS_EACH, len(found))):
-            cases[folder].append(case)
-    return cases
 
 
 def open_charts(gateway, folder):
@@ -68,17 +43,6 @@ def reply_to(gateway, vendor, patient_id, query):
     dates = dict(zip(tokens, events.final["content"].split("|")[1:], strict=True))
     sent = events.of("gatekeeper_response")[0]["content"]
     return sent, DATE_TOKEN.sub(lambda token: dates[token[0]], sent)
-
-
-def missing(lines, reply):
-    def holds(line, wanted):
-        return re.search(rf"(?<![\w.]){re.escape(wanted)}(?!\d|\.\d)", line) or not wanted
-
-    return [
-        together
-        for together in lines
-        if not any(all(holds(line, wanted) for wanted in together) for line in reply.splitlines())
-    ]
 
 
 def main():

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from medgate.fhir.resource import Resource
-from medgate.fhir.results import _VALUE, _is_normal_range, _limits, _single
+from medgate.fhir.results import VALUE, is_normal_range, limits_of, single_measurement
 from medgate.fhir.wording import said, select, strings, unit
 
 _PRESSURE = re.compile(r"(\d{2,3}) ?/ ?(\d{2,3})( ?mm ?\[?Hg\]?)?")
@@ -33,8 +33,8 @@ def figures_of(observation: Resource) -> list[Figure]:
 
 
 def _figures(line: str, measured: Resource) -> list[Figure]:
-    value, its_unit, *_ = _single(measured)
-    if found := _VALUE.fullmatch(value):
+    value, its_unit, *_ = single_measurement(measured)
+    if found := VALUE.fullmatch(value):
         its_unit = its_unit or value[found.end(2) :].strip()
         return [
             Figure(line, float(found[2]), found[1] or "", its_unit, *_range(measured, its_unit))
@@ -49,11 +49,11 @@ def _figures(line: str, measured: Resource) -> list[Figure]:
 
 def _range(measured: Resource, its_unit: str) -> tuple[float | None, float | None]:
     """None is drawn where several ranges disagree, or where it is in another unit."""
-    ranges = [found for found in select(measured, "referenceRange") if _is_normal_range(found)]
+    ranges = [found for found in select(measured, "referenceRange") if is_normal_range(found)]
     units = {
         unit(end).lower() for one in ranges for end in select(one, "low") + select(one, "high")
     }
-    limits = {_limits(one)[:2] for one in ranges}
+    limits = {limits_of(one)[:2] for one in ranges}
     if len(limits) != 1 or (its_unit and units - {"", its_unit.lower()}):
         return None, None
     low, high = (None if limit is None else float(limit) for limit in limits.pop())

@@ -39,7 +39,7 @@ _DIRECTIONS = frozenset("BWUD")
 _SYSTOLIC, _DIASTOLIC = "8480-6", "8462-4"
 _NUMBER = r"(?:1:)?(-?\d+(?:\.\d+)?)"  # A titre of 1:320 counts as 320.
 _UNIT = r"(?:\s*[^\d\s,;:-][^\s,;]*)?"
-_VALUE = re.compile(rf"([<>]=?)?\s*{_NUMBER}{_UNIT}")
+VALUE = re.compile(rf"([<>]=?)?\s*{_NUMBER}{_UNIT}")
 _BETWEEN = re.compile(rf"{_NUMBER}\s*(?:-|–|to)\s*{_NUMBER}{_UNIT}")
 _BEYOND = re.compile(rf"([<>]=?|[≤≥])\s*{_NUMBER}{_UNIT}")
 
@@ -53,11 +53,11 @@ class Measurement(NamedTuple):
 
 def measurement(observation: Resource) -> Measurement:
     """What was found. Components are folded into the value, and blood pressure reads 120/80."""
-    whole = _single(observation)
+    whole = single_measurement(observation)
     components = [part for part in select(observation, "component") if isinstance(part, dict)]
     if not components:
         return whole
-    parts = [_single(component) for component in components]
+    parts = [single_measurement(component) for component in components]
     flag = whole.flag or joined(part.flag for part in parts if part.flag not in NORMAL_FLAGS)
     by_code = {
         code: part
@@ -80,7 +80,7 @@ def _noted(flag: str) -> str:
     return "" if flag in NORMAL_FLAGS else f"({flag})"
 
 
-def _single(observation: Resource) -> Measurement:
+def single_measurement(observation: Resource) -> Measurement:
     quantity = observation.get("valueQuantity")
     if isinstance(quantity, dict) and "value" in quantity:
         value, value_unit = amount(quantity), unit(quantity)
@@ -90,7 +90,7 @@ def _single(observation: Resource) -> Measurement:
         value = f"no value ({reason.lower()})"
     if not value and "hasMember" in observation:
         value = "a panel, whose results are listed apart"
-    ranges = [found for found in select(observation, "referenceRange") if _is_normal_range(found)]
+    ranges = [found for found in select(observation, "referenceRange") if is_normal_range(found)]
     flag = _interpretation(observation)
     if not flag and ranges:
         # Ranges for different ages or sexes give a flag only where they agree.
@@ -99,7 +99,7 @@ def _single(observation: Resource) -> Measurement:
     return Measurement(value, value_unit, joined(map(words, ranges)), flag)
 
 
-def _is_normal_range(bounds: object) -> bool:
+def is_normal_range(bounds: object) -> bool:
     kinds = set(strings(bounds, "type.coding.code"))
     return isinstance(bounds, dict) and (
         not kinds or bool(kinds & {"normal", "recommended", "therapeutic", "treatment"})
@@ -116,12 +116,12 @@ def _interpretation(observation: Resource) -> str:
 
 
 def _against(value: str, value_unit: str, bounds: Resource) -> str:
-    measured = _VALUE.fullmatch(value)
+    measured = VALUE.fullmatch(value)
     units = {unit(end).lower() for end in select(bounds, "low") + select(bounds, "high")}
     if not measured or (value_unit and units - {"", value_unit.lower()}):
         return ""
     comparator, found = measured[1] or "", Decimal(measured[2])
-    low, high, exclusive = _limits(bounds)
+    low, high, exclusive = limits_of(bounds)
     if high is not None and "<" not in comparator:
         at_limit_is_high = exclusive or comparator == ">"
         if found > high or (found == high and at_limit_is_high):
@@ -133,7 +133,7 @@ def _against(value: str, value_unit: str, bounds: Resource) -> str:
     return "" if comparator or (low is None and high is None) else "normal"
 
 
-def _limits(bounds: Resource) -> tuple[Decimal | None, Decimal | None, bool]:
+def limits_of(bounds: Resource) -> tuple[Decimal | None, Decimal | None, bool]:
     """The low and high limits, and whether a value at the limit is already outside."""
     if "low" in bounds or "high" in bounds:
         return number(bounds.get("low")), number(bounds.get("high")), False

@@ -110,8 +110,19 @@ def search_nodes(graph: Graph, query: str, node_type: str | None = None) -> list
     return [node for _, node in sorted(scored, key=lambda pair: -pair[0])]
 
 
-def search_disease_references(graph: Graph, query: str) -> list[DiseaseReference]:
-    return cast(list[DiseaseReference], search_nodes(graph, query, "disease_reference"))
+def search_disease_references(graph: Graph, query: str, rare: int = 0) -> list[DiseaseReference]:
+    """The graph's references that fit the findings, best first, then `rare` of Orphanet's."""
+    from medgate.graph.diseases import fitting_rare_diseases, fitting_references
+    from medgate.graph.findings import findings_in
+    from medgate.graph.phenotypes import phenotypes
+
+    if rare and not phenotypes().diseases:
+        raise InvalidInputError("Rare diseases need the extra: pip install 'medgate[hpo]'.")
+    nodes = [node for node in graph.nodes.values() if node.type == "disease_reference"]
+    findings = findings_in(query)
+    fits = fitting_references(cast(list[DiseaseReference], nodes), findings)
+    fits += fitting_rare_diseases(findings, limit=rare) if rare > 0 else []
+    return [fit.disease for fit in fits]
 
 
 def get_traversal_path(graph: Graph, node_ids: Sequence[str]) -> TraversalPath:

@@ -1,13 +1,16 @@
 """Answers one request from one chart."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
+from functools import cache
 
 from medgate.chat.gatekeeper.changes import at_visit, change_sections
 from medgate.chat.gatekeeper.entries import TITLES, index_of
 from medgate.chat.gatekeeper.evidence import evidence_sections
 from medgate.chat.gatekeeper.finishing import finished
-from medgate.chat.gatekeeper.overview import WHOLE_IN_OVERVIEW, overview_sections
+from medgate.chat.gatekeeper.nearest import nearest_sections
+from medgate.chat.gatekeeper.note_evidence import nearest_notes
+from medgate.chat.gatekeeper.overview import WHOLE_IN_OVERVIEW, overview_sections, standing_sections
 from medgate.chat.gatekeeper.paging import page_of
 from medgate.chat.gatekeeper.plan import Plan, plan_for
 from medgate.chat.gatekeeper.question import MAX_SUBJECTS, Question, read_question
@@ -22,22 +25,37 @@ from medgate.chat.gatekeeper.reply import (
     without_repeats,
 )
 from medgate.chat.gatekeeper.request import Request
-from medgate.chat.gatekeeper.rows import plain_row
+from medgate.chat.gatekeeper.rows import chained, plain_row
 from medgate.chat.gatekeeper.standing import banner
 from medgate.chat.gatekeeper.subjects import matching
 from medgate.chat.gatekeeper.vocabulary import known
 from medgate.chat.gatekeeper.whole_topics import topic_sections
 from medgate.fhir.chart import Chart
+from medgate.fhir.wording import said
 from medgate.graph import TraversalPath, build_graph, get_traversal_path
+from medgate.search.engine import Engine
+
+_DEMOGRAPHICS = {"marital status": "maritalStatus", "language": "communication.language"}
 
 
-def look_up(chart: Chart, library: Sequence[Chart], request: Request, today: date) -> Reply:
+def look_up(
+    chart: Chart,
+    library: Iterable[Chart],
+    request: Request,
+    today: date,
+    engine: Engine | None = None,
+) -> Reply:
     """Cited facts, with real names and dates: the caller de-identifies each piece not `fixed`."""
-    index = index_of(chart)
+    index, engine = index_of(chart), engine or _plain_engine()
     patient = index.patient.fact if index.patient else None
     question = read_question(request, index.names, today, patient["birth_date"] if patient else "")
     plan = plan_for(chart, question, request.topics, today)
-    sections = _sections(chart, question, plan, today) + _references(chart, library, plan)
+    sections = _sections(chart, question, plan, today, engine)
+    sections += nearest_sections(chart, plan.doubts, sections, engine)
+    sections += without_repeats(nearest_notes(chart, plan, engine), sections)
+    if plan.is_adrift:
+        sections += without_repeats(standing_sections(chart, today), sections)
+    sections += reference_sections(chart, library, question, plan)
     rows = [*_opening(chart, plan, today), *page_of(sections, question.page)]
     if any(row.folds for row in rows):
         rows.append(Row((fixed('For the records behind a count, ask for "all" of that item.'),)))
@@ -47,9 +65,16 @@ def look_up(chart: Chart, library: Sequence[Chart], request: Request, today: dat
     return Reply(lines, node_ids, _traversal(chart, node_ids))
 
 
-def _sections(chart: Chart, question: Question, plan: Plan, today: date) -> list[Section]:
+@cache
+def _plain_engine() -> Engine:
+    return Engine()
+
+
+def _sections(
+    chart: Chart, question: Question, plan: Plan, today: date, engine: Engine
+) -> list[Section]:
     covered = WHOLE_IN_OVERVIEW if "overview" in plan.topics else ()
-    sections = evidence_sections(chart, plan, whole={*plan.topics, *covered})
+    sections = evidence_sections(chart, plan, {*plan.topics, *covered}, engine)
     if question.is_cut:
         sections.insert(0, Section(f"Only {MAX_SUBJECTS} of the things named were looked for."))
     if "changes" in plan.topics:
@@ -68,14 +93,6 @@ def _sections(chart: Chart, question: Question, plan: Plan, today: date) -> list
     return sections
 
 
-def _references(chart: Chart, library: Sequence[Chart], plan: Plan) -> list[Section]:
-    subjects = [found.subject for found in plan.evidence] + plan.unmatched
-    if "references" in plan.topics:
-        return reference_sections(chart, library, subjects) or [Section("No reference matches.")]
-    is_complaint = "overview" in plan.topics and subjects
-    return reference_sections(chart, library, subjects) if is_complaint else []
-
-
 def _opening(chart: Chart, plan: Plan, today: date) -> list[Row]:
     """The patient in outline when that is asked for, and always a death."""
     patient, rows = index_of(chart).patient, []
@@ -83,6 +100,10 @@ def _opening(chart: Chart, plan: Plan, today: date) -> list[Row]:
         opening, who, freshness = banner(chart, today)
         who = who._replace(source=patient.source, fact=patient.fact) if patient else who
         rows.append(Row((opening, who, freshness), patient.node_ids if patient else ()))
+    if patient and "demographics" in plan.topics:
+        told = {name: said(chart.patient, path) for name, path in _DEMOGRAPHICS.items()}
+        text = "; ".join(f"{name}: {value}" for name, value in told.items() if value)
+        rows += chained([(patient, text)], "") if text else []
     if patient and (died := patient.fact["deceased"]):
         day = died if died[0].isdigit() else "no recorded date"
         when = Piece(f"on {day}", patient.source, fact=patient.fact)

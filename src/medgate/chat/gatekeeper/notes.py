@@ -8,8 +8,8 @@ from medgate.chat.gatekeeper.passages import (
     Passage,
     Wording,
     distinct,
+    holding,
     passages_of,
-    search,
     wordings_of,
 )
 from medgate.chat.gatekeeper.periods import Period
@@ -39,7 +39,7 @@ def mentions(
         for subject in subjects
         if not any(word_of(part) and part.found_as[0] in names for part in subject)
     ]
-    wordings = search(wordings_of(chart), safe) if safe else []
+    wordings = holding(wordings_of(chart), safe) if safe else []
     if period:
         within = (
             [passage for passage in wording.passages if period.holds(passage.note.date)]

@@ -46,6 +46,14 @@ def overview_sections(chart: Chart, shown: Collection[Entry], today: date) -> li
     return sections + listing("visits", past_visits(chart, today), Want(frozenset({"latest"})))
 
 
+def standing_sections(chart: Chart, today: date) -> list[Section]:
+    """What is current, for a request that was not understood."""
+    index = index_of(chart)
+    sections = _problems(index) + listing("medications", index.of("medications"), _CURRENT)
+    sections += topic_sections(chart, "allergies", _CURRENT, today)[:1]
+    return [section._replace(is_vital=False, is_spare=True) for section in sections if section.rows]
+
+
 def _brief(
     heading: str, topic: str, entries: Sequence[Entry], most: int = _MOST_ROWS
 ) -> list[Section]:

@@ -12,13 +12,15 @@ PAGE_LENGTH = 6000
 _MARK = len(" [REF_999]")
 _KEPT_FOR_NOTICES = 700
 _LONGEST_ROW = 2000
+_LAST = 10**12
 _CLAUSE_END = re.compile(r"(?<=[a-z)]{4}\.) (?=[A-Z])|(?<=;) ")
 
 
 def page_of(sections: Sequence[Section], number: int) -> list[Row]:
     """The rows of one page under their headings, and a last row if more follows."""
     rows = [[part for row in section.rows for part in _fitted(row)] for section in sections]
-    turns = [(0, place, 0) for place in range(len(sections))]
+    turns = [(_LAST * section.is_spare, place, 0) for place, section in enumerate(sections)]
+    heapq.heapify(turns)
     page, room, last_page = 1, PAGE_LENGTH - _KEPT_FOR_NOTICES, 1
     opened: set[int] = set()
     shown: dict[int, list[Row]] = {}

@@ -1,17 +1,17 @@
-"""Cuts notes into sentences, and ranks those that mention what is asked for."""
+"""Cuts notes into sentences, and finds those that mention what is asked for."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import pairwise
-from math import log
 
 from medgate.chat.gatekeeper.vocabulary import Concept, searchable
 from medgate.fhir.chart import Chart
 from medgate.fhir.derived import per_chart
 from medgate.fhir.facts import Fact, facts_of
-from medgate.graph.terms import terms
+from medgate.fhir.wording import joined
+from medgate.graph.terms import WORD, terms
+from medgate.search.passages import sentences
 
 _LINE = re.compile(r"[^\n]+")
 _HEADING = re.compile(
@@ -22,12 +22,6 @@ _BULLET = re.compile(r"^\s*[-*•] ")
 _STARTS_ANEW = re.compile(r"[-*•#]|\d+[.)] |[^.:]{2,30}:|[A-Z &/'-]{4,}$")
 _FURNITURE = re.compile(r"[-=_*~ ]+|Page \d+(?: of \d+)?")
 _WRAPPED_LINE = 60
-# A title or an initial ends no sentence: cut there, the name after it would lose its context.
-_NO_ABBREVIATION = "".join(
-    rf"(?<!\b{short}\.)"
-    for short in ("[A-Z]", "[DMSJ]r", "Ms", "Mrs", "St", "Mt", "Prof", "vs", "No")
-)
-_SENTENCE_END = re.compile(rf"(?<=[.!?]){_NO_ABBREVIATION}\s+(?=[A-Z])")
 _ALIKE = 0.6
 _DENIALS = frozenset(terms("no not denies denied without negative never"))
 
@@ -48,9 +42,23 @@ class Wording:
 
     passages: list[Passage]
 
+    @property
+    def written(self) -> str:
+        return joined([self.passages[0].heading, self.passages[0].text], ": ")
+
     @cached_property
     def text(self) -> str:
         return searchable(self.passages[0].heading, self.passages[0].text)
+
+    def spans_of(self, concept: Concept) -> list[tuple[int, int]]:
+        """Where `written` mentions it."""
+        words, text = list(WORD.finditer(self.written)), searchable(self.written)
+        spans = []
+        for found in concept.mention.finditer(text):
+            first = text.count(" ", 0, found.start() + 1) - 1
+            named = words[first : first + len(found[0].split())]
+            spans += [(named[0].start(), named[-1].end())] if named else []
+        return spans
 
 
 @per_chart
@@ -78,21 +86,15 @@ def wordings_of(chart: Chart) -> list[Wording]:
     return [Wording(passages) for passages in wordings.values()]
 
 
-def search(wordings: Sequence[Wording], subjects: Sequence[Sequence[Concept]]) -> list[Wording]:
-    """Those that mention a subject: rare subjects first, then the newest, then the fullest."""
-    scores: dict[Wording, float] = {}
+def holding(wordings: Sequence[Wording], subjects: Sequence[Sequence[Concept]]) -> list[Wording]:
+    """Those that mention a subject, the newest and then the fullest first."""
+    found: dict[Wording, None] = {}
     for subject in subjects:
-        found = list(wordings)
+        held = wordings
         for concept in subject:
-            mention = re.compile("|".join(map(re.escape, concept.phrases())))
-            found = [wording for wording in found if mention.search(wording.text)]
-        for wording in found:
-            scores[wording] = scores.get(wording, 0) + log(1 + len(wordings) / len(found))
-
-    def rank(wording: Wording) -> tuple[float, str, int]:
-        return scores[wording], wording.passages[0].note.date, len(wording.passages[0].text)
-
-    return sorted(scores, key=rank, reverse=True)
+            held = [wording for wording in held if concept.mention.search(wording.text)]
+        found |= dict.fromkeys(held)
+    return sorted(found, key=lambda one: (one.passages[0].note.date, len(one.text)), reverse=True)
 
 
 def distinct(wordings: Sequence[Wording], most: int) -> list[Wording]:
@@ -123,11 +125,13 @@ def _sentences(
 
 
 def _split(paragraph: str) -> list[tuple[int, str]]:
-    cuts = [0, *(found.end() for found in _SENTENCE_END.finditer(paragraph)), len(paragraph)]
-    return [
-        (left, " ".join(_BULLET.sub("", paragraph[left:right]).split()))
-        for left, right in pairwise(cuts)
-    ]
+    """Its lines were joined because they wrap, so no line's end is a sentence's."""
+    unwrapped, start, found = paragraph.replace("\n", " "), 0, []
+    for sentence in sentences(unwrapped):
+        start = unwrapped.index(sentence, start)
+        found.append((start, " ".join(_BULLET.sub("", sentence).split())))
+        start += len(sentence)
+    return found
 
 
 def _under_headings(text: str) -> Iterator[tuple[int, str, str]]:

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cache, partial
 from itertools import pairwise
 
+from medgate.chat.gatekeeper.other_names import corrected, is_plain_english, synonyms_in
 from medgate.chat.gatekeeper.periods import NUMBERS, Period, days_back, find_period
 from medgate.chat.gatekeeper.request import Request
 from medgate.chat.gatekeeper.vocabulary import Concept, Meaning, Phrase, vocabulary
@@ -46,6 +48,10 @@ class Clause:
     subjects: list[Subject] = field(default_factory=list)
     modes: set[str] = field(default_factory=set)
     vague_topics: list[str] = field(default_factory=list)
+    words: list[str] = field(default_factory=list)
+    """As they were written."""
+    telling: list[str] = field(default_factory=list)
+    """Those of the words that name something."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +64,8 @@ class Question:
     page: int
     is_cut: bool
     """It named more things than one request may look for."""
-    words: frozenset[str]
-    """All its terms, even those that were read as phrasing."""
+    text: str
+    """Without its tokens and periods."""
 
 
 def read_question(
@@ -86,15 +92,17 @@ def read_question(
         (NUMBERS.get(how_many[2].lower()) or int(how_many[2])) if how_many else None,
         max(request.page, int(page[1]) if page else 1),
         is_cut,
-        frozenset(terms(text)),
+        text,
     )
 
 
 def _clauses(text: str, names: Mapping[Phrase, Concept]) -> list[Clause]:
     clauses, run = [Clause()], list[Concept]()
-    for meaning in [*_meanings(text, names), None]:
+    for meaning, words in [*_meanings(text, names), (None, [])]:
         clause = clauses[-1]
+        clause.words += words
         if meaning and meaning.concept:
+            clause.telling += words
             run.append(meaning.concept)
             clause.modes.update(meaning.modes)
             continue
@@ -117,14 +125,22 @@ def _clauses(text: str, names: Mapping[Phrase, Concept]) -> list[Clause]:
     return [clause for clause in clauses if clause.topics or clause.subjects or clause.modes]
 
 
-def _meanings(text: str, names: Mapping[Phrase, Concept]) -> Iterator[Meaning | None]:
-    """The longest phrase at each place. None is the end of a clause."""
+def _meanings(
+    text: str, names: Mapping[Phrase, Concept]
+) -> Iterator[tuple[Meaning | None, list[str]]]:
+    """The longest phrase at each place, with its words. None is the end of a clause."""
     known, words = vocabulary(), list(WORD.finditer(text))
+    in_chart = {term for name in names for term in name}
     stems = ["".join(terms(word[0])) for word in words]
+    stems = [
+        stem if stem in in_chart else corrected(word[0])
+        for stem, word in zip(stems, words, strict=True)
+    ]
+    synonyms = cache(partial(synonyms_in, text))
     place = 0
     while place < len(words):
         if place and _BREAK.search(text, words[place - 1].end(), words[place].start() + 1):
-            yield None
+            yield None, []
         for length in range(min(_LONGEST_PHRASE, len(words) - place), 0, -1):
             phrase = tuple(stems[place : place + length])
             meaning = known.meanings.get(phrase)
@@ -133,16 +149,20 @@ def _meanings(text: str, names: Mapping[Phrase, Concept]) -> Iterator[Meaning | 
             span = words[place].start(), words[place + length - 1].end()
             if meaning and not _ITEM_END.search(text, *span):
                 break
-        stem = stems[place]
+        stem, written = stems[place], [word[0] for word in words[place : place + length]]
         if length == 1 and stem in _JOINING:
-            yield None
+            meaning = None
         elif length == 1 and stem in known.capitals_only and not _is_shorthand(words[place][0]):
-            yield Meaning()
+            meaning = Meaning()
         elif meaning and meaning.modes and words[place][0].lower().endswith("ing"):
-            yield Meaning(modes=meaning.modes)  # "Falling" is a trend, and "falls" a problem.
-        else:
+            meaning = Meaning(modes=meaning.modes)  # "Falling" is a trend, and "falls" a problem.
+        elif meaning is None:
             ending = "" if len(stem) >= _SHORTEST_PREFIX else " "
-            yield meaning or Meaning(concept=Concept(found_as=[f" {stem}{ending}"]))
+            others = synonyms().get(words[place].start(), [])
+            is_plain = not others and is_plain_english(written[0])
+            found_as = [f" {stem}{ending}", *others]
+            meaning = Meaning(concept=Concept(is_plain=is_plain, found_as=found_as))
+        yield meaning, written
         place += length
 
 

@@ -57,6 +57,8 @@ class Section(NamedTuple):
     rows: Sequence[Row] = ()
     is_vital: bool = False
     """It gets most of a page that others must share."""
+    is_spare: bool = False
+    """It gets only the room that others leave."""
 
 
 def fixed(text: str) -> Piece:
@@ -70,7 +72,8 @@ def counted(count: int, noun: str) -> str:
 
 def without_repeats(sections: Sequence[Section], others: Sequence[Section]) -> list[Section]:
     """The sections, less each row that `others` also hold."""
-    lines = {row.line for other in others for row in other.rows if row.node_ids}
+    cited = (row.line for other in others for row in other.rows)
+    lines = {line for line in cited if any(piece.source for piece in line)}
     return [
         section._replace(rows=rows)
         for section in sections

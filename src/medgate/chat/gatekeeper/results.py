@@ -29,6 +29,10 @@ def is_abnormal(entry: Entry) -> bool:
     return entry.fact["flag"] not in NORMAL_FLAGS
 
 
+def plain_name(test: str) -> str:
+    return _ASSUMED.sub("", test)
+
+
 def series_of(entries: Sequence[Entry]) -> list[list[Entry]]:
     """Each test's results, newest first. The tests of one day are ordered abnormal first."""
     alike = grouped(
@@ -54,7 +58,8 @@ def series_rows(series: Sequence[Entry], want: Want) -> list[Row]:
         rows[-1] = rows[-1]._replace(
             line=(*rows[-1].line, fixed(f" ({len(series)} in all)")), folds=True
         )
-    if want.any("extremes") or len(shown) > _TOO_MANY_TO_SCAN:
+    is_cut_short = want.is_alone and len(series) > len(shown) == _TOO_MANY_TO_SCAN
+    if want.any("extremes") or len(shown) > _TOO_MANY_TO_SCAN or is_cut_short:
         rows[1:1] = _extremes(series, name, close)
     return rows
 
@@ -80,7 +85,8 @@ def _chosen(series: Sequence[Entry], want: Want) -> list[Entry]:
     if want.all_of_it:
         return list(series)
     if want.by_name and not want.any("latest", "current"):
-        return list(series[: max(_RECENT_VALUES, len(latest))])
+        usual = _TOO_MANY_TO_SCAN if want.is_alone else _RECENT_VALUES
+        return list(series[: max(usual, len(latest))])
     return latest
 
 
@@ -102,7 +108,7 @@ def _name(fact: Fact, want: Want) -> str:
     coded = next(iter(fact.synonyms), "")
     if coded and re.fullmatch(r"(?i)(loinc |snomed )?code|result|value|observation", name):
         name = coded
-    return name if want.by_name else _ASSUMED.sub("", name)
+    return name if want.by_name else plain_name(name)
 
 
 def _value(fact: Fact, with_time: bool, in_full: bool) -> str:

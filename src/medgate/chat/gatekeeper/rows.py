@@ -40,6 +40,8 @@ class Want:
     how_many: int | None = None
     by_name: bool = False
     """The entries were named, and are not a whole topic, so they get their details."""
+    is_alone: bool = False
+    """So little else is asked for that there is room for its history."""
     is_crowded: bool = False
     """There is so much that each thing's latest should come before anything's history."""
 

@@ -1,7 +1,7 @@
 """Finds the entries and note passages for each thing that a request names."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rapidfuzz.distance import OSA
 
@@ -43,6 +43,8 @@ class Evidence:
     """The topics in which it was sought and is not recorded."""
     in_notes: bool
     """Whether notes are to be searched as well."""
+    words: Sequence[str] = ()
+    """Those of the clause that named it."""
 
 
 def matching(index: Index, subject: Subject, topics: Collection[str] = TITLES) -> list[Entry]:
@@ -89,6 +91,7 @@ def evidence_for(chart: Chart, subject: Subject, topics: Sequence[str], want: Wa
     sought = scope or ([known.topic] if has_one_home else [])
     is_recorded = any(entry.topic in sought for entry in main)
     is_narrative = known.topic in ("problems", "social_history", "") and not scoped
+    lacks_reason = want.any("why") and not all(entry.fact["reason"] for entry in main[:1])
     return Evidence(
         subject,
         known,
@@ -97,7 +100,7 @@ def evidence_for(chart: Chart, subject: Subject, topics: Sequence[str], want: Wa
         asides,
         related,
         lacking=[] if is_recorded else sought,
-        in_notes="notes" in topics or not main or is_narrative,
+        in_notes="notes" in topics or not main or is_narrative or lacks_reason,
     )
 
 
@@ -141,4 +144,4 @@ def respelled(index: Index, part: Concept) -> Concept:
         for other in index.words
         if other.startswith(root) or (is_long and OSA.distance(word, other, score_cutoff=1) <= 1)
     ]
-    return Concept(found_as=part.found_as + near)
+    return replace(part, found_as=part.found_as + near)

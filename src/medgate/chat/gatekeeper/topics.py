@@ -16,6 +16,7 @@ _LASTING = ("problems", "medications", "care_plans")
 _USUAL_VISITS = 10
 _A_PAGEFUL = 100
 _FEW_THINGS = 8
+_A_PAIR = 2
 _ROWS_OUTSIDE_PERIOD = 4
 
 
@@ -42,9 +43,9 @@ def listing(topic: str, entries: Sequence[Entry], want: Want) -> list[Section]:
     return [*found, shortened(rest, most, name)] if rest.rows else found
 
 
-def brief_rows(topic: str, entries: Sequence[Entry]) -> list[Row]:
-    """The latest of each thing, without headings."""
-    sections = _sections(topic, "", entries, Want()) if entries else []
+def brief_rows(topic: str, entries: Sequence[Entry], want: Want | None = None) -> list[Row]:
+    """The latest of each thing, unless more is wanted, without headings."""
+    sections = _sections(topic, "", entries, want or Want()) if entries else []
     return [row for section in sections for row in section.rows]
 
 
@@ -78,7 +79,7 @@ def _sections(topic: str, title: str, entries: Sequence[Entry], want: Want) -> l
     if series and want.any("abnormal") and not (want.by_name or others):
         return _by_flag(title, series, want)
     is_crowded = len(entries) > _A_PAGEFUL and len(runs) + len(series) > _FEW_THINGS
-    want = replace(want, is_crowded=is_crowded)
+    want = replace(want, is_crowded=is_crowded, is_alone=len(runs) + len(series) <= _A_PAIR)
     written = [dated_row(run, want, with_people=want.by_name) for run in runs]
     written += [series_rows(run, want) for run in series]
     # Taking turns, so that one long history cannot push the next thing off the page.

@@ -1,10 +1,11 @@
 """What the words of a request mean, from words.toml and concepts.toml."""
 
+import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any
 
@@ -26,6 +27,8 @@ class Concept:
     """Empty unless it is from the vocabulary. A label is safe to repeat in a reply."""
     topic: str = ""
     is_symptom: bool = False
+    is_plain: bool = False
+    """An everyday word, which may be no more than phrasing."""
     found_as: list[str] = field(default_factory=list)
     unless: list[str] = field(default_factory=list)
     members: list["Concept"] = field(default_factory=list)
@@ -43,6 +46,11 @@ class Concept:
         yield from self.found_as
         for member in self.members:
             yield from member.phrases()
+
+    @cached_property
+    def mention(self) -> re.Pattern[str]:
+        """Finds it in `searchable` prose."""
+        return re.compile("|".join(map(re.escape, self.phrases())))
 
 
 @dataclass
@@ -62,6 +70,11 @@ class Vocabulary:
     weak: frozenset[str]
     capitals_only: frozenset[str]
     only_phrasing: frozenset[str]
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Every term of every phrase."""
+        return self.weak.union(*self.meanings)
 
 
 @cache
