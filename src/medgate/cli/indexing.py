@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
+from importlib import import_module
 from typing import Literal
 
 from medgate.cli.search_wiring import fetched_embedder, indexer, stored_index
@@ -70,13 +71,13 @@ def _on_cluster(
     site: Site, address: str, stage: Stage, charts: Sequence[Stamped], advance: Advance
 ) -> None:
     try:
-        from distributed import Client, as_completed
+        dask = import_module("distributed")
     except ImportError:
         raise MedGateError(
             "--cluster needs the `cluster` extra: pip install '.[cluster]' in MedGate's folder."
         ) from None
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise MedGateError("No Dask scheduler answers at the address given to --cluster.") from None
     with client:
@@ -85,7 +86,7 @@ def _on_cluster(
         size = max(1, min(_CHARTS_PER_TASK, len(charts) // (4 * workers)))
         groups = [charts[start : start + size] for start in range(0, len(charts), size)]
         task = partial(_on_worker, site.tenant, _fingerprint(site, stage), stage)
-        for done in as_completed(client.map(task, groups, pure=False), loop=client.loop):
+        for done in dask.as_completed(client.map(task, groups, pure=False), loop=client.loop):
             advance(done.result())
 
 

@@ -85,7 +85,9 @@ class Indexer:
         return digest_of(repr(parts), self.index.recipe)
 
     def _derived(self, note: Note, digest: bytes, found: dict[str, Extraction]) -> Derived:
-        sections = {(one.section, place): found[one.section] for one, place in note.passages}
+        sections = [
+            (one.section, at, found[one.section]) for one, at in note.passages if not one.start
+        ]
         return Derived(note.fact.key, digest, sections, {one.embedded for one, _ in note.passages})
 
 

@@ -6,7 +6,20 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, and_, bindparam, func, literal, or_, select, union_all
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    CompoundSelect,
+    Connection,
+    Select,
+    and_,
+    bindparam,
+    func,
+    literal,
+    or_,
+    select,
+    union_all,
+)
 
 from medgate.extract import Entity, Extraction, Relationship
 from medgate.store.database import Database, in_groups
@@ -23,18 +36,19 @@ from medgate.store.tables import patients, resources, sources
 LIBRARY = ""
 """In place of a patient's id, for a source's reference material."""
 
-_TENANT, _VALUES = bindparam("tenant"), bindparam("values", expanding=True)
-HELD = select(passages.c.digest).filter_by(tenant=_TENANT).where(passages.c.digest.in_(_VALUES))
+_TENANT: BindParameter[str] = bindparam("tenant")
+VALUES: BindParameter[Any] = bindparam("values", expanding=True)
+HELD = select(passages.c.digest).filter_by(tenant=_TENANT).where(passages.c.digest.in_(VALUES))
 HELD = HELD.distinct()
 _MENTIONS = select(*list(mentions.c)[1:]).filter_by(tenant=_TENANT)
-_MENTIONS = _MENTIONS.where(mentions.c.digest.in_(_VALUES)).order_by(*mentions.primary_key)
-_VECTORS = select(vectors.c.digest, vectors.c.vector).where(vectors.c.digest.in_(_VALUES))
+_MENTIONS = _MENTIONS.where(mentions.c.digest.in_(VALUES)).order_by(*mentions.primary_key)
+_VECTORS = select(vectors.c.digest, vectors.c.vector).where(vectors.c.digest.in_(VALUES))
 _VECTORS = _VECTORS.filter_by(tenant=_TENANT, model=bindparam("model"))
 _UNEMBEDDED = (
     select(resources.c.type + "/" + resources.c.id)
     .filter_by(tenant=_TENANT, source=bindparam("source"))
     .outerjoin(indexed_documents)
-    .where(resources.c.id.in_(_VALUES))
+    .where(resources.c.id.in_(VALUES))
     .where(indexed_documents.c.model.is_distinct_from(bindparam("model")))
 )
 
@@ -112,7 +126,7 @@ class StoredIndex:
             seen.patient_id == stamps.c.patient_id,
             seen.source == stamps.c.source,
         )
-        wanted = seen.number.is_(None)
+        wanted: ColumnElement[bool] = seen.number.is_(None)
         if model is not None:
             wanted = seen.number.is_not(None) & seen.model.is_distinct_from(model)
         query = select(stamps).outerjoin(indexed_charts, same & is_current).where(wanted)
@@ -133,7 +147,7 @@ class StoredIndex:
         return Progress(total, pending, indexed, indexed - done)
 
 
-def stamps_of(tenant: str) -> Any:
+def stamps_of(tenant: str) -> CompoundSelect[*tuple[Any, ...]]:
     """Every chart's `Stamped`. Each source counts as one, for its reference material."""
     shared = sources.c.revision.label("shared_revision")
     charts = select(patients.c.source, patients.c.id.label("patient_id"), patients.c.revision)

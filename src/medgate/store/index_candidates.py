@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, Float, bindparam, case, cast, func, literal_column, select
 
 from medgate.store.database import Database
-from medgate.store.index import each
+from medgate.store.index import VALUES, each
 from medgate.store.index_tables import (
     chart_terms,
     indexed_charts,
@@ -75,7 +75,7 @@ class Candidates:
         )
         with self._database.reading() as connection:
             rows = connection.execute(query.order_by(best.c.score.desc(), best.c.chart))
-            return [(patient_id, number, float(score)) for patient_id, number, score in rows]
+            return [(patient_id, number, float(score)) for patient_id, number, score, *_ in rows]
 
     def by_vector(self, model: str, asked: bytes) -> Iterator[tuple[str, bytes]]:
         """The nearest passages' digests, each with every patient who has it."""
@@ -101,7 +101,7 @@ class Candidates:
         likely = map(
             bytes, digests[np.argsort(differences.astype(np.int16), stable=True)[:_RESCORED]]
         )
-        query = _VECTORS.where(vectors.c.digest.in_(bindparam("values", expanding=True)))
+        query = _VECTORS.where(vectors.c.digest.in_(VALUES))
         rows = list(each(connection, query, list(likely), tenant=self._tenant, model=model))
         whole = np.frombuffer(b"".join(row.vector for row in rows), np.float16)
         cosines = whole.reshape(-1, len(asked)).astype(np.float32) @ asked.astype(np.float32)

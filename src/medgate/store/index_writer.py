@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Table, bindparam, delete, exists, func, inser
 
 from medgate.extract import Extraction, Relationship
 from medgate.store.database import Database, in_groups
-from medgate.store.index import HELD, Stamped, StoredIndex, digest_of, each, stamps_of
+from medgate.store.index import HELD, VALUES, Stamped, StoredIndex, digest_of, each, stamps_of
 from medgate.store.index_candidates import term_of
 from medgate.store.index_tables import (
     LONGEST_ENTITY,
@@ -28,10 +28,9 @@ from medgate.store.tables import resources
 
 Row = dict[str, Any]
 
-_VALUES = bindparam("values", expanding=True)
 _HAS_MENTIONS = select(mentions.c.digest).filter_by(tenant=bindparam("tenant"), position=0)
-_HAS_MENTIONS = _HAS_MENTIONS.where(mentions.c.digest.in_(_VALUES))
-_HAS_VECTOR = select(vectors.c.digest).where(vectors.c.digest.in_(_VALUES))
+_HAS_MENTIONS = _HAS_MENTIONS.where(mentions.c.digest.in_(VALUES))
+_HAS_VECTOR = select(vectors.c.digest).where(vectors.c.digest.in_(VALUES))
 _HAS_VECTOR = _HAS_VECTOR.filter_by(tenant=bindparam("tenant"), model=bindparam("model"))
 _KEY = indexed_documents.c.type + "/" + indexed_documents.c.id
 _NEVER = -1
@@ -46,8 +45,8 @@ class Derived(NamedTuple):
 
     key: str
     digest: bytes
-    sections: Mapping[tuple[str, tuple[int | None, int, int]], Extraction]
-    """By each one's text, and its attachment, page and offset."""
+    sections: Collection[tuple[str, tuple[int | None, int, int], Extraction]]
+    """Each one's text; its attachment, page and offset; and what it holds."""
     passages: Collection[str]
 
 
@@ -170,9 +169,7 @@ class ChartWriter:
             connection.execute(insert(table).values(tenant=self._tenant), rows)
 
     def _new_mentions(self, connection: Connection, documents: Sequence[Derived]) -> list[Row]:
-        found = {
-            text: one for document in documents for (text, _), one in document.sections.items()
-        }
+        found = {text: one for document in documents for text, _, one in document.sections}
         texts = {digest_of(text, self._index.recipe): text for text in found}
         for (digest,) in each(connection, _HAS_MENTIONS, texts, tenant=self._tenant):
             del texts[digest]
@@ -228,12 +225,12 @@ def _mentions(section: str, found: Extraction) -> Iterator[Row]:
 
 def _parts(document: Derived, recipe: str) -> Iterator[tuple[Table, Row]]:
     """A document's entities are its distinct texts, each as sure as its surest mention."""
-    digests = {digest_of(text, recipe) for text, _ in document.sections}
+    digests = {digest_of(text, recipe) for text, _, _ in document.sections}
     for digest in sorted(digests.union(map(digest_of, document.passages))):
         yield passages, {"digest": digest}
     named: dict[tuple[str, str], Row] = {}
     edges: dict[tuple[int, str, int], Row] = {}
-    for (section, (attachment, page, offset)), found in document.sections.items():
+    for section, (attachment, page, offset), found in document.sections:
         numbers = []
         for entity in found.entities:
             text = entity.text[:LONGEST_ENTITY]
