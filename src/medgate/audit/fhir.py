@@ -134,7 +134,7 @@ def audit_events(link: Link, address: str) -> Iterator[Resource]:
 
 
 def _pattern_of(event: Event) -> Resource:
-    if event.action.startswith("session."):
+    if event.action.startswith(("session.start", "session.end")):
         return _SIGN_OUT if event.action == "session.end" else _SIGN_IN
     match kind_of(event):
         case "administration" if event.account:

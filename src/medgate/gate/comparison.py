@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from medgate.errors import NotFoundError
 from medgate.fhir.chart import Chart
@@ -141,12 +142,11 @@ class Comparison:
         names = list(fields_of(self._whole, key))
         columns = []
         for column in self._columns:
-            record, permit = column.record(key), column.permit
-            if permit.chart is None or record.state == "withheld":
+            if (record := column.record(key)).state == "withheld":
                 columns.append(dict.fromkeys(names, record))
             else:
-                shaped = self._parts.shaper.shape(column.caller, self._whole, permit, permit.chart)
-                columns.append(column.fields(key, shaped))
+                shape = partial(self._parts.shaper.shape, column.caller, self._whole)
+                columns.append(column.fields(key, shape))
         return [FieldRow(name, [cells[name] for cells in columns]) for name in names]
 
 

@@ -1,12 +1,12 @@
 """How a chart as one caller gets it differs from the whole, by record and by field."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from medgate.fhir.chart import Chart
-from medgate.fhir.resource import Resource
+from medgate.fhir.references import references_in
+from medgate.fhir.resource import Resource, encode, key_of
 from medgate.fhir.wording import joined, words
 from medgate.policy.caller import Caller
 from medgate.policy.fields import Changes
@@ -35,34 +35,35 @@ class Differences:
         self.caller, self.permit = caller, permit
         self._whole, self._labeller = whole, rulebook.labeller
         self.reasons = Reasons(rulebook.policy, caller, permit)
-        self._denied = cache(lambda kind: self.reasons.type_denied(kind, "this type of record"))
 
     def record(self, key: str) -> Cell:
         chart, kind = self.permit.chart, key.partition("/")[0]
-        if chart is not None and self.permit.view.fields_for(kind) is None:
-            return Cell("withheld", [self._denied(kind)])
         if chart is None or key not in chart.resources:
             return Cell("withheld", self.reasons.withheld(key))
         whole, ruled, permitted = self._stages(chart, key)
-        reasons = [
-            *([self.reasons.of_fields(kind, "Removes or masks fields.")] if ruled != whole else []),
-            *(self._restrictions(key) if permitted != ruled else []),
-            *self._shaping(kind, always=False),
-        ]
+        reasons = self._restrictions(key) if permitted != ruled else []
+        reasons += self._shaping(kind, always=False)
+        trimming = self.reasons.of_fields(kind, "limits its fields")
+        if ruled != whole and all(reason.id != trimming.id for reason in reasons):
+            reasons.append(trimming)
         return Cell("changed" if reasons else "whole", reasons)
 
-    def fields(self, key: str, shaped: Chart) -> dict[str, Cell]:
+    def fields(self, key: str, shape: Callable[[Permit, Chart], Chart]) -> dict[str, Cell]:
         """Each field of a released record, with the value that leaves the gate."""
         chart, kind = self.permit.chart, key.partition("/")[0]
         assert chart is not None
         whole, ruled, permitted = self._stages(chart, key)
+        # De-identifying all of a long chart takes seconds, and one record is wanted.
+        excerpt = _excerpt(chart, key)
+        fingerprint = f"{self.permit.fingerprint} {key}"
+        shaped = shape(replace(self.permit, chart=excerpt, fingerprint=fingerprint), excerpt)
         # Shaping gives records new ids, and keeps their order.
-        final = fields_of(shaped, dict(zip(chart.resources, shaped.resources, strict=True))[key])
+        final = fields_of(shaped, next(iter(shaped.resources)))
         cells = {}
         for name, value in whole.items():
             reasons = []
             if ruled.get(name) != value:
-                says = "Removes or masks part of it." if name in ruled else "Removes it."
+                says = "removes or masks part of it" if name in ruled else "removes it"
                 reasons.append(self.reasons.of_fields(kind, says))
             if permitted.get(name) != ruled.get(name):
                 reasons += self._restrictions(key)
@@ -97,7 +98,7 @@ class Differences:
             *(labels.pages[page].revealed() for one in documents for page in one.pages),
         )
         names = sorted(revealed & self.permit.scope.categories)
-        unsure = "Part of it leads to a withheld or missing record, or cannot be judged."
+        unsure = "Part of it leads to a withheld or missing record, or cannot be judged"
         found = [reason for name in names for reason in self.reasons.category(name)]
         return found or [Reason("policy", "", unsure)]
 
@@ -107,9 +108,9 @@ class Differences:
         if self.reasons.deidentified:
             yield self.reasons.deidentified
         elif rules and (rules.masked_with("synthetic-id") or rules.masked_with("shift-date")):
-            yield self.reasons.of_fields(kind, "Masks ids or dates.")
+            yield self.reasons.of_fields(kind, "masks ids or dates")
         elif always:
-            yield Reason("policy", "", "It refers to a record whose id is masked.")
+            yield Reason("policy", "", "It refers to a record whose id is masked")
 
 
 def fields_of(chart: Chart, key: str) -> Resource:
@@ -118,6 +119,14 @@ def fields_of(chart: Chart, key: str) -> Resource:
     if pages := [page for document in chart.documents.get(key, ()) for page in document.pages]:
         fields[DOCUMENT_TEXT] = "\n".join(pages)
     return fields
+
+
+def _excerpt(chart: Chart, key: str) -> Chart:
+    """One record, and after it those that it refers to and the patient."""
+    others = [*references_in(encode(chart.resources[key])), *map(key_of, chart.of_type("Patient"))]
+    resources = {one: chart.resources[one] for one in (key, *others) if one in chart.resources}
+    documents = {key: chart.documents[key]} if key in chart.documents else {}
+    return replace(chart, resources=resources, documents=documents)
 
 
 def _elements(resource: Resource) -> Resource:

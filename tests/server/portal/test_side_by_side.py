@@ -21,8 +21,8 @@ def fields(desk, patient_id, key, viewers=FOUR):
 def test_each_difference_names_its_rule_or_consent(desk):
     desk.gateway.load(condition("alcohol-1", "Alcohol dependence", f"Patient/{MARY}"))
     consent = desk.consent(deny=["mental-health"], purposes=["billing", "research"])
-    no_rule = ("withheld", "No rule allows this type of record.")
-    not_opted_in = ("withheld", "Withholds substance-use until the patient opts in.")
+    no_rule = ("withheld", "No rule allows it")
+    not_opted_in = ("withheld", "No opt-in for substance-use")
     assert records(desk, "Condition") == {
         "Asthma": [("whole",), ("whole",), ("changed", "research-deidentify"), no_rule],
         "Major depressive disorder": [("whole",), *[("withheld", consent)] * 2, no_rule],

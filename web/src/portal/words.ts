@@ -33,6 +33,10 @@ export function named(name: string): string {
   return NAMES.get(name) ?? asWords(name);
 }
 
+export function inSentence(name: string): string {
+  return named(name).replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase());
+}
+
 export function listed(names: readonly string[]): string {
   return names.map(named).join(", ");
 }

@@ -6,6 +6,7 @@ import { Badge, counted, Empty, formatMoment, Loaded, Table } from "../../ui";
 import { Pager, TwoLines } from "../parts/Layout";
 import { useCursors } from "../parts/useCursors";
 import { KINDS, named } from "../words";
+import { actionName } from "./actions";
 import { People, RowDialog } from "./RowDialog";
 
 type Row = Schemas["AuditRow"];
@@ -21,7 +22,9 @@ export function AuditRows({ search }: { search: Schemas["AuditSearch"] }) {
     <Loaded of={page} label="Searching the log…">
       {({ rows, before, total }) => (
         <>
-          <RowTable rows={rows} onOpen={setOpen} />
+          <div class="portal-log">
+            <RowTable rows={rows} ofOne={!!search.patient_id} onOpen={setOpen} />
+          </div>
           <Pager onBack={back} onNext={before ? () => forward(before) : undefined}>
             Newest first. The whole log has {counted(total, "row")}.
           </Pager>
@@ -32,7 +35,8 @@ export function AuditRows({ search }: { search: Schemas["AuditSearch"] }) {
   );
 }
 
-function RowTable({ rows, onOpen }: { rows: Row[]; onOpen: (row: Row) => void }) {
+function RowTable(props: { rows: Row[]; ofOne: boolean; onOpen: (row: Row) => void }) {
+  const { rows, ofOne, onOpen } = props;
   return (
     <Table
       label="Audit rows"
@@ -69,17 +73,18 @@ function RowTable({ rows, onOpen }: { rows: Row[]; onOpen: (row: Row) => void })
         {
           header: "Action",
           cell: ({ action, model, host, account }) => (
-            <TwoLines below={[model, host, account].filter(Boolean).join(" · ")}>{action}</TwoLines>
+            <TwoLines below={[action, model, host, account].filter(Boolean).join(" · ")}>
+              {actionName(action)}
+            </TwoLines>
           ),
         },
-        { header: "Patients", cell: (row) => <People {...row} /> },
+        ...(ofOne ? [] : [{ header: "Patients", cell: (row: Row) => <People {...row} /> }]),
         {
           header: "Result",
           cell: ({ kind, outcome, glass_breaks }) => (
             <div class="row">
               <Badge tone={KINDS[kind].tone}>
-                {KINDS[kind].label}
-                {outcome === "filter" && ", filtered"}
+                {outcome === "filter" ? "Disclosed in part" : KINDS[kind].label}
               </Badge>
               {glass_breaks.length > 0 && <Badge tone="danger">Emergency</Badge>}
             </div>

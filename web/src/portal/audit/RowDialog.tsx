@@ -6,6 +6,7 @@ import { useLoad } from "../../api/hooks";
 import { Button, Dialog, formatMoment, Loaded, Notice } from "../../ui";
 import { Facts, PatientLink } from "../parts/Layout";
 import { KINDS, named, some } from "../words";
+import { actionName } from "./actions";
 
 type Row = Schemas["AuditRow"];
 
@@ -13,9 +14,10 @@ export function RowDialog({ row, onClose }: { row: Row; onClose: () => void }) {
   const [showsPayload, setShowsPayload] = useState(false);
   const withheld = Object.entries(row.withheld).map(([what, count]) => `${what} (${count})`);
   return (
-    <Dialog wide title={`Row ${row.sequence}: ${row.action}`} onClose={onClose}>
+    <Dialog wide title={`Row ${row.sequence}: ${actionName(row.action)}`} onClose={onClose}>
       <Facts
         of={{
+          Action: row.action,
           Result: `${KINDS[row.kind].label} (${row.outcome})`,
           When: `${formatMoment(row.time)} (${row.time})`,
           Who: row.subject,

@@ -5,14 +5,16 @@ import type { ComponentChildren } from "preact";
 import { api, call, type Schemas } from "../../api/client";
 import { type Load, useLoad } from "../../api/hooks";
 import { href, route } from "../../route";
-import { counted, Loaded } from "../../ui";
-import { spaced } from "../words";
+import { Loaded } from "../../ui";
+import { inSentence, spaced } from "../words";
 import type { Comparing } from "./viewers";
 import "./matrix.css";
 
 type Cell = Schemas["Cell"];
 type Across = { across: Comparing };
 
+// Below a longer value, its reasons would be out of sight.
+const LONG_VALUE = 200;
 const STATES = {
   whole: { Icon: Check, label: "Released" },
   changed: { Icon: Scissors, label: "Changed" },
@@ -40,14 +42,14 @@ export function Status(props: { state: Cell["state"]; children?: ComponentChildr
 export function Reasons({ reasons, counts }: { reasons: Schemas["Reason"][]; counts?: number[] }) {
   return (
     <ul class="plain muted small portal-reasons">
-      {reasons.map(({ by, id, says }, at) => (
+      {reasons.map(({ by, id, says, category }, at) => (
         <li key={`${id} ${says}`}>
           {by === "rule" && <a href={href("policy", id)}>{id}</a>}
           {by === "consent" && (
             <a href={href("patients", route.value[1] ?? "", "consents", id)}>A consent</a>
           )}{" "}
-          {says}
-          {!!counts?.[at] && ` (${counted(counts[at], "record")})`}
+          {category ? says.replace(category, inSentence(category)) : says}
+          {!!counts?.[at] && ` (${counts[at].toLocaleString("en")})`}
         </li>
       ))}
     </ul>
@@ -55,10 +57,11 @@ export function Reasons({ reasons, counts }: { reasons: Schemas["Reason"][]; cou
 }
 
 export function Cells({ cells }: { cells: Cell[] }) {
-  return cells.map(({ state, value, reasons }, at) => (
+  return cells.map(({ state, value = "", reasons }, at) => (
     <td key={at} class={`portal-${state}`}>
-      <Status state={state}>{value && <span class="portal-value">{value}</span>}</Status>
+      <Status state={state}>{value.length <= LONG_VALUE && value}</Status>
       <Reasons reasons={reasons} />
+      {value.length > LONG_VALUE && <p class="portal-text">{value}</p>}
     </td>
   ));
 }

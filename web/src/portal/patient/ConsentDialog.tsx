@@ -9,12 +9,14 @@ import { sentences } from "./consentWords";
 
 type Props = {
   patient_id: string;
-  /** The consent to replace or, if it was revoked, to record again. */
+  /** What the form starts from. */
   from?: Schemas["Consent"];
+  /** The consent that ends when this one is saved. */
+  replacing?: Schemas["Consent"];
   onClose: () => void;
 };
 
-export function ConsentDialog({ patient_id, from, onClose }: Props) {
+export function ConsentDialog({ patient_id, from, replacing, onClose }: Props) {
   const rules = useRules();
   const [form, setForm] = useState({
     deny: from?.denyAll ? ["*"] : (from?.deny ?? []),
@@ -44,7 +46,7 @@ export function ConsentDialog({ patient_id, from, onClose }: Props) {
     insist(isComplete, "Choose the purposes that this is for.");
     insist(!both, `${named(both ?? "")} cannot be both withheld and opted in to.`);
     insist(!terms.end || Date.parse(terms.end) > Date.now(), "The last day has already passed.");
-    const replaces = from?.revoked ? undefined : from?.id;
+    const replaces = replacing?.id;
     await call(api.POST("/api/portal/consents", { body: { patient_id, terms, replaces } }));
     onClose();
   };
@@ -57,6 +59,9 @@ export function ConsentDialog({ patient_id, from, onClose }: Props) {
       onSubmit={save}
       onClose={onClose}
     >
+      {replacing && replacing.id !== from?.id && (
+        <Notice tone="warning">This takes the place of: {sentences(replacing)}</Notice>
+      )}
       <Choices
         label="Withhold"
         any="The whole chart"

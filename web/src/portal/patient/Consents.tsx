@@ -61,7 +61,12 @@ export function Consents(body: { patient_id: string }) {
             </Section>
           )}
           {open?.dialog === "form" && (
-            <ConsentDialog {...body} from={open.consent} onClose={close} />
+            <ConsentDialog
+              {...body}
+              from={open.consent}
+              replacing={standing(open.consent, recorded)}
+              onClose={close}
+            />
           )}
           {open?.dialog === "revoke" && open.consent && (
             <Revoke consent={open.consent} onClose={close} />
@@ -147,6 +152,15 @@ function Revoke({ consent, onClose }: { consent: Consent; onClose: () => void })
       <p class="muted">This stops applying at once. It stays on record, and you can restore it.</p>
     </FormDialog>
   );
+}
+
+/** The consent itself or, if it was replaced, whichever stands in its place today. */
+function standing(
+  consent: Consent | undefined,
+  all: Schemas["RecordedConsent"][],
+): Consent | undefined {
+  if (!consent?.revoked) return consent;
+  return standing(all.find(({ replaces }) => replaces === consent.id)?.consent, all);
 }
 
 function statusOf({ revoked, start, end }: Consent): [string, Tone] {

@@ -40,7 +40,10 @@ function Patient(body: { patient_id: string }) {
 function Chart({ patient_id, name, birth_date, mrn }: Schemas["Person"]) {
   const tab = TABS.find(({ id }) => id === route.value[2])?.id ?? "views";
   const View = VIEWS[tab];
-  const identifiers = [birth_date && `Born ${formatDate(birth_date)}`, mrn && `MRN ${mrn}`];
+  const identifiers = [
+    birth_date && `Born ${formatDate(birth_date)}`,
+    mrn?.replace(/^(?!MRN)/i, "MRN "),
+  ];
   return (
     <Screen
       title={name ?? "No such chart"}

@@ -115,7 +115,7 @@ function Tally({ records, whole, withheld, reasons }: Schemas["Tally"] & { recor
   const [shown, all] = [records - withheld, records].map((count) => count.toLocaleString("en"));
   return (
     <td class={`portal-${state}`}>
-      <Status state={state}>{withheld ? `${shown} of ${all}` : `All ${all}`}</Status>
+      <Status state={state}>{`${shown} of ${all}`}</Status>
       <Reasons
         reasons={reasons.map(({ reason }) => reason)}
         counts={reasons.map((one) => (one.records < records ? one.records : 0))}

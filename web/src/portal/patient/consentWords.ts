@@ -2,7 +2,7 @@
 
 import type { Schemas } from "../../api/client";
 import { counted, formatDate } from "../../ui";
-import { dayOf, named, spaced } from "../words";
+import { dayOf, inSentence, spaced } from "../words";
 
 const AND = new Intl.ListFormat("en-GB");
 
@@ -43,8 +43,4 @@ function said(withheld: string[], optedIn: string[], purposes: string[]): string
 
 function categories(names: string[]): string[] {
   return names.length ? [`${AND.format(names.map(inSentence))} records`] : [];
-}
-
-function inSentence(name: string): string {
-  return named(name).replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase());
 }

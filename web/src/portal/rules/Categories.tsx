@@ -127,6 +127,7 @@ function Trial() {
           />
         </div>
         <div class="row portal-result" role="status">
+          {isBlank && <span class="muted small">Its categories will show here.</span>}
           {error ?? (data?.length === 0 && <Badge>In no category</Badge>)}
           {data?.map((name) => (
             <Badge key={name} tone="warning">

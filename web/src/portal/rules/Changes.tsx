@@ -3,7 +3,7 @@
 import type { Schemas } from "../../api/client";
 import { Badge, Notice, Table, type Tone } from "../../ui";
 import { Facts, TwoLines } from "../parts/Layout";
-import { named, some, spaced } from "../words";
+import { inSentence, named, some, spaced } from "../words";
 import { systemName } from "./systems";
 
 type Change = Schemas["Change"];
@@ -78,7 +78,9 @@ export function Effects({ effects }: { effects: Schemas["Effect"][] }) {
           {
             header: "Caller",
             cell: ({ role, purpose, destination }) => (
-              <TwoLines below={`${named(purpose)}, ${destination}`}>{named(role)}</TwoLines>
+              <TwoLines below={`for ${inSentence(purpose)}, ${destination}`}>
+                {named(role)}
+              </TwoLines>
             ),
           },
           { header: "Gains", cell: ({ gained }) => types(gained) },

@@ -4,7 +4,7 @@ import type { Schemas } from "../../api/client";
 import { go, route } from "../../route";
 import { Badge, Button, counted, Empty, IconButton, Table, type Tone } from "../../ui";
 import { Facts, Screen, TwoLines } from "../parts/Layout";
-import { listed, named, some, spaced } from "../words";
+import { inSentence, listed, named, some, spaced } from "../words";
 import { ChangeDialog } from "./ChangeDialog";
 import { Warnings } from "./Changes";
 import { namesIn, useRules } from "./inForce";
@@ -126,11 +126,12 @@ function RuleTable({ rules, onRemove }: { rules: Rule[]; onRemove: (rule: Rule) 
 }
 
 function Who({ role, purpose, destination }: Rule) {
-  const said = (names: string[], any: string) => (names.includes("*") ? any : listed(names));
+  const [roles, purposes] = [namesIn(role), namesIn(purpose)];
+  const why = purposes.includes("*") ? "any purpose" : purposes.map(inSentence).join(", ");
   const where = destination === "*" ? "" : `, ${destination} only`;
   return (
-    <TwoLines below={said(namesIn(purpose), "Any purpose") + where}>
-      {said(namesIn(role), "Any role")}
+    <TwoLines below={`for ${why}${where}`}>
+      {roles.includes("*") ? "Any role" : listed(roles)}
     </TwoLines>
   );
 }
@@ -141,7 +142,7 @@ function limits(rule: Rule): string {
     rule.allowFields && `keeps ${counted(rule.allowFields.length, "field")}`,
     rule.redactFields?.length && `removes ${counted(rule.redactFields.length, "field")}`,
     masks && `masks ${counted(masks, "field")}`,
-    rule.denyIfCategory?.length && `withholds ${listed(rule.denyIfCategory)}`,
+    rule.denyIfCategory?.length && `withholds ${rule.denyIfCategory.map(inSentence).join(", ")}`,
     rule.deidentify !== "none" && "de-identifies",
     rule.breakGlass && "may break the glass",
   ]

@@ -50,6 +50,7 @@ export function RuleDialog(props: { rule?: Rule; onClose: () => void }) {
           label="Name"
           hint="Audit rows cite the rule by this name."
           required
+          autofocus
           value={rule.id}
           onValue={(id) => set({ id })}
         />
