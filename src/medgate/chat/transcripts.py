@@ -77,11 +77,13 @@ class Transcripts:
         def compose(charts_of: Charts) -> Iterator[ConversationSummary]:
             for kept in self.vault.latest(caller, patient_id, most):
                 state = msgspec.msgpack.decode(kept.state, type=Conversation)
-                asked = state.exchanges or list(self._turns(caller, kept.id).values())
+                asked = [
+                    one.question for one in state.exchanges or self._turns(caller, kept.id).values()
+                ]
                 if asked and (charts := charts_of(state.contents)) is not None:
                     yield ConversationSummary(
                         id=kept.id,
-                        title=" ".join(asked[0].question.split())[:MAX_TITLE],
+                        title=" ".join(asked[0].split())[:MAX_TITLE],
                         patients=_patients(charts),
                         model=state.model,
                         questions=len(state.exchanges),

@@ -20,7 +20,9 @@ def accounts(site: Site) -> Accounts:
     sessions = Sessions(site.credentials, site.audit, settings)
     users = Users(StoredAccounts(site.database), sessions, site.rulebooks, site.audit)
     secret = site.environ.get("MEDGATE_OIDC_CLIENT_SECRET")
-    provider = settings.oidc and Provider(settings.oidc, secret, site.keyring, site.rulebooks)
+    provider = (
+        Provider(settings.oidc, secret, site.keyring, site.rulebooks) if settings.oidc else None
+    )
     attempts = Attempts(site.database)
     return Accounts(site.tenant, settings, users, sessions, provider, attempts, site.keyring)
 

@@ -1,6 +1,7 @@
 """The words on a cited page that a viewer should highlight."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -10,7 +11,7 @@ from medgate.fhir.derived import per_chart
 from medgate.fhir.facts import Fact, facts_of
 from medgate.graph.model import Source
 from medgate.graph.pdfs import headline, page_text, paper_named
-from medgate.graph.sources import cites_a_document
+from medgate.graph.sources import cites_a_document, sources_of
 from medgate.graph.terms import STOP_WORDS, WORD, terms
 
 MAX_CHARACTERS = 700
@@ -45,9 +46,22 @@ class Quoter:
             return ""
         if paper.attachment is None:
             return _tidy(headline(facts_of(chart)[paper.key]))
+        on_page = _facts_by_page(chart).get(source[:2], ())
+        named = [fact for fact in on_page if told.startswith(f"{fact.name}: {fact['value']}")]
+        if named:
+            return self.of_fact(max(named, key=lambda fact: fact.date in told), source)
         page = page_text(chart, paper, source.page)[:_MAX_PAGE_CHARACTERS]
         name, _, said = _DATE.sub("", told).partition(": ")
         return _tidy(_passage(page, told) or _line(page, [name], said))
+
+
+@per_chart
+def _facts_by_page(chart: Chart) -> dict[tuple[object, ...], list[Fact]]:
+    found = defaultdict(list)
+    for key, fact in facts_of(chart).items():
+        if fact.kind != "note":
+            found[sources_of(chart, key)[0][:2]].append(fact)
+    return dict(found)
 
 
 @per_chart
@@ -65,7 +79,8 @@ def _of_fact(chart: Chart, fact: Fact, source: Source) -> str:
     page = page_text(chart, paper, source.page)[:_MAX_PAGE_CHARACTERS]
     if passage := _passage(page, fact["conclusion"] or fact["chief_complaint"]):
         return _tidy(passage)
-    return _tidy(_line(page, [fact.name, *fact.synonyms], f"{fact['value']} {fact['condition']}"))
+    names = [fact["chief_complaint"] or fact.name, *fact.synonyms]
+    return _tidy(_line(page, names, f"{fact['value']} {fact['condition']}"))
 
 
 def _passage(page: str, told: str) -> str:

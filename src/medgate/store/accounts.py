@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
@@ -113,4 +113,4 @@ def _wait(debts: Mapping[str, float], allowances: Mapping[str, Allowance]) -> in
 
 
 def _account(row: Row[Any]) -> Account:
-    return Account(**row._asdict() | {"purposes": tuple(row.purposes)})
+    return replace(Account(**row._asdict()), purposes=tuple(row.purposes))

@@ -87,8 +87,8 @@ class Credentials:
     def holder(self, kind: Kind, secret: str) -> Holder:
         with self._database.reading() as connection:
             row = connection.execute(_FIND, _wanted(kind, secret)).first()
-        stored, created, expires = row or (None, 0, 0)
-        caller = _caller(kind, stored)
+        stored, created, expires = row or ({}, 0, 0)
+        caller = _caller(kind, stored or None)
         return Holder(caller, stored.get("name") or caller.subject, created, expires)
 
     def extend(self, kind: Kind, secret: str, until: float) -> None:

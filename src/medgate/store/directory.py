@@ -23,11 +23,9 @@ class Directory:
             if words
         ]
         with self._database.reading() as connection:
-            return {
-                patient_id
-                for query in queries or [everyone.order_by(patients.c.id).limit(most)]
-                for patient_id in connection.scalars(query)
-            }
+            if not queries:
+                return set(connection.scalars(everyone.order_by(patients.c.id).limit(most)))
+            return {patient_id for query in queries for patient_id in connection.scalars(query)}
 
 
 def _having(tenant: str, terms: Collection[str], ending: str) -> Select[str]:
