@@ -52,10 +52,10 @@ def paragraph(text):
     return f"<w:p><w:r><w:t>{text}</w:t></w:r></w:p>"
 
 
-def docx(body, **margins):
+def docx(body, more=(), **margins):
     parts = {f"word/{name}1.xml": f"<w:hdr {WORD}>{text}</w:hdr>" for name, text in margins.items()}
     document = f"<w:document {WORD}><w:body>{body}</w:body></w:document>"
-    return zipped({"word/document.xml": document} | parts)
+    return zipped({"word/document.xml": document} | parts | dict(more))
 
 
 def section(title, text="", more=""):

@@ -54,6 +54,23 @@ def test_rtf_keeps_its_header_its_rows_and_its_powers():
     assert lines("application/msword", body) == ["Ward 4", "- WBC | 4 x10^9/L", "Seen."]
 
 
+def test_a_large_picture_that_is_not_read_is_counted():
+    body = rb"{\rtf1 Seen.{\pict{\*\picprop{\sp x}}\pngblip " + b"89504e47\r\n" * 15000 + b"}}"
+    pages, unread = read("text/rtf", body)
+    assert pages == ("Seen.",) and "picture" in unread
+
+
+@needs_tesseract
+def test_a_scan_pasted_into_a_docx_is_read():
+    drawing = """<w:p><w:r><w:pict><v:imagedata r:id="a" xmlns:v="urn:schemas-microsoft-com:vml"
+        xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships"/>
+        </w:pict></w:r></w:p>"""
+    links = """<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">
+        <Relationship Id="a" Type="image" Target="a.bmp"/></Relationships>"""
+    parts = {"word/a.bmp": saved(picture(SCANNED), "BMP"), "word/_rels/document.xml.rels": links}
+    assert lines(DOCX, docx(drawing, parts)) == SCANNED.split("\n")
+
+
 def test_docx_gives_margins_tables_and_only_the_accepted_text():
     cells = "".join(f"<w:tc>{paragraph(text)}</w:tc>" for text in ("INR", "2.4"))
     dose = """<w:p><w:r><w:t xml:space="preserve">Give </w:t></w:r>

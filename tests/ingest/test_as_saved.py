@@ -12,8 +12,8 @@ from tests.records import about, bundle, condition, ndjson, patient
 
 PATIENTS, CONDITIONS = ndjson(patient(given="Zoë")), ndjson(condition())
 STRAYS = {
-    "manifest.json": json.dumps({"files": ["Patient.ndjson"]}),
-    "download.jsonl": ndjson({"level": "info"}, {"level": "info"}),
+    "manifest.json": json.dumps({"files": [{"resourceType": "Patient", "url": "Patient.ndjson"}]}),
+    "download.jsonl": ndjson({"level": "info"}, {"resourceType": "Patient", "count": 1}),
     "urls.JSON": '["https://example.org/1"]',
     "export.log": "started",
     "LOG.NDJSON": ndjson({"eventId": "download", "eventDetail": {"resourceType": "Patient"}}),

@@ -52,12 +52,12 @@ def test_the_command_imports_a_folder_and_leaves_an_audit_row(desk):
         "b/~$b.docx": b"lock",
         "c.zip": zipped({"c.html": "<p>Wound is dry."}),
         "cut.pdf": pdf("Lost")[:200],
-        "Thumbs.db": b"\0",
+        "manifest.csv": b"name,file",
     }
     result = desk.run("import", "--patient", "p1", write(desk, files), "--json", "--no-embed")
     report = json.loads(result.stdout)
     assert texts(desk) == ["Give 5 µg.", "Knee is better.", "Wound is dry."]
-    assert [name[-9:] for name in report["skipped"]] == ["Thumbs.db"]
+    assert [name[-12:] for name in report["skipped"]] == ["manifest.csv"]
     assert "cut.pdf: the PDF is damaged" in result.stderr and result.returncode == 1
     [row] = [event for event in desk.audit() if event.action == "store.import"]
     assert row.patients == []
@@ -127,7 +127,7 @@ DRUGS = """<table><thead><tr><th>Drug</th><th>Directions</th></tr></thead><tbody
 <tr><td>Allopurinol</td><td>With water</td></tr></tbody></table>"""
 SECTIONS = (
     section("Medications", DRUGS),
-    section("Substance Use", "<paragraph>Six a day.</paragraph><paragraph>Relapsed.</paragraph>"),
+    section("Substance Use", "<paragraph>Six a day.</paragraph><paragraph># Relapsed.</paragraph>"),
     section("Plan", "Swimming. Ask vantreese at the old mill cottage, quoting kestrel-lane."),
 )
 

@@ -29,7 +29,7 @@ def _opened(file: Path | None) -> Iterator[BinaryIO]:
 
 
 def read_text(file: Path | None) -> str:
-    """Of a document that can be read in full. Plain text is as it was, so that offsets hold."""
+    """A document's text. Plain text is left as it is, so that offsets hold."""
     from medgate.documents.formats import PLAIN_TYPES, TYPE_BY_SUFFIX, kind_of, read
     from medgate.documents.reading import MAX_DOCUMENT_BYTES
 
@@ -38,11 +38,15 @@ def read_text(file: Path | None) -> str:
     if len(body) > MAX_DOCUMENT_BYTES:
         raise InvalidInputError(f"it is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MB")
     named = TYPE_BY_SUFFIX.get(file.suffix.lower() if file else "", "text/plain")
-    if (kind := kind_of(named, body)[0]) in (*PLAIN_TYPES, "application/xml"):
+    # Of XML, only C-CDA has a text of its own, and it is known by how it begins.
+    kind, _ = kind_of("text/plain" if named == "application/xml" else named, body)
+    if kind in PLAIN_TYPES:
         return _decoded(body)
     pages, unread = read(kind, body)
+    if not pages:
+        raise InvalidInputError(str(unread))
     if unread:
-        raise InvalidInputError(unread)
+        typer.echo(f"Not all of the document was read: {unread}.", err=True)
     return "\n\n".join(pages) + "\n"
 
 

@@ -1,6 +1,7 @@
 """A C-CDA document's body as text: each section under its title, and whatever is embedded."""
 
 import base64
+import re
 import zlib
 from collections.abc import Callable, Iterator
 
@@ -14,6 +15,7 @@ ReadEmbedded = Callable[[str, bytes], Reading]
 
 MAX_EMBEDDED_BYTES = 128 * 2**20
 _DEEPEST_HEADING = 6
+_NUMBER_SIGN = re.compile(r"(?m)^#")
 _DEFLATE, _ZLIB_OR_GZIP = -zlib.MAX_WBITS, zlib.MAX_WBITS | 32
 
 
@@ -25,19 +27,17 @@ def cda_reading(root: Element, read: ReadEmbedded) -> Reading:
     """The header is left out: it holds little but who everyone is."""
     causes: list[str] = []
     sections = [text for section in root.iter("{*}section") for text in _section(section, causes)]
-    pages = ["\n".join(filter(None, [_heading(root, 1), *sections]))] if sections else []
+    title = f"# {title_of(root) or 'Clinical document'}"
+    pages = ["\n".join(filter(None, [title, *sections]))] if sections else []
     for element in root.iterfind(".//*[@representation='B64']"):
         if not element.tag.endswith("signatureText"):
-            pages += _embedded(element, read, causes)
+            # Each page stays under its section's title, and is withheld with it.
+            above = [_section_heading(one) for one in element.iterancestors("{*}section")][::-1]
+            pages += ("\n".join([*above, page]) for page in _embedded(element, read, causes))
     for element in root.iterfind("{*}component/{*}nonXMLBody/{*}text"):
         if element.get("representation") != "B64":
             pages += _embedded(element, read, causes)
     return Reading(tuple(pages), min(causes, default=None))
-
-
-def _heading(element: Element, depth: int) -> str:
-    title = title_of(element)
-    return f"{'#' * min(depth, _DEEPEST_HEADING)} {title}" if title else ""
 
 
 def title_of(element: Element) -> str:
@@ -46,12 +46,17 @@ def title_of(element: Element) -> str:
     return " ".join("".join(written).split() or "".join(coded).split())
 
 
+def _section_heading(section: Element) -> str:
+    """Without one, a section would seem to be part of the one before."""
+    depth = 2 + sum(1 for _ in section.iterancestors("{*}section"))
+    return f"{'#' * min(depth, _DEEPEST_HEADING)} {title_of(section) or 'Section'}"
+
+
 def _section(section: Element, causes: list[str]) -> Iterator[str]:
     narrative = "\n".join(map(narrative_of, section.iterfind("{*}text")))
-    # Without a heading, a section would seem to be part of the one before.
-    depth = 2 + sum(1 for _ in section.iterancestors("{*}section"))
-    yield _heading(section, depth) or f"{'#' * min(depth, _DEEPEST_HEADING)} Section"
-    yield narrative
+    yield _section_heading(section)
+    # Problem lists begin lines with "#", which would end the section.
+    yield _NUMBER_SIGN.sub("- #", narrative)
     told = narrative.casefold()
     for entry in section.iterfind("{*}entry"):
         is_narrated = entry.get("typeCode") == "DRIV" or any(

@@ -53,7 +53,9 @@ def statement_of(entry: Element) -> Statement:
         has_words |= bool(what or found)
         is_wrapper = act.find("{*}entryRelationship") is not None and local_name(act.tag) == "act"
         names += found or filter(None, [what * (not is_wrapper)])
-        cells += _cells(act, ": ".join(filter(None, [what, ", ".join(found)])))
+        # A concern may have no words but its status, and a family history none but its subject.
+        if what or found or act.xpath("*[@code='CONC' or local-name()='subject']"):
+            cells += _cells(act, ": ".join(filter(None, [what, ", ".join(found)])))
     return Statement("- " + " | ".join(cells) if has_words else "", names, has_bare_code)
 
 

@@ -13,6 +13,9 @@ _INLINE = "a abbr b big code content em font i ins linkhtml mark small span stro
 _ITEMS = ("item", "li")
 _CELLS = ("td", "th")
 _HEADINGS = {f"h{depth}": "#" * depth for depth in range(1, 7)}
+# These gather their text and lay it out again, so past some depth they are taken for paragraphs.
+_GATHERING = frozenset({*_CELLS, *_ITEMS, *_HEADINGS})
+_DEEPEST = 20
 # What stands before and after an element. Any other is set off by spaces, so no words run together.
 _AROUND = {
     **dict.fromkeys([*_BLOCKS.split(), *_ITEMS, *_HEADINGS], ("\n", "\n")),
@@ -83,6 +86,7 @@ class _Table:
 
 @dataclass(frozen=True, slots=True)
 class _Open:
+    name: str
     is_narrative: bool
     is_hidden: bool = False
     keeps_breaks: bool = False
@@ -94,15 +98,18 @@ class Layout:
     """A target for lxml's parsers."""
 
     def __init__(self, is_all_narrative: bool) -> None:
-        self._open = [_Open(is_all_narrative)]
+        self._open = [_Open("", is_all_narrative)]
         # The pieces of the whole text, then those of each open cell, item or heading.
         self._pieces: list[list[str]] = [[]]
         self._tables = [_Table()]
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         name, outer = local_name(tag), self._open[-1]
+        if name in _GATHERING and len(self._pieces) > _DEEPEST:
+            name = "p"
         is_unshown = attributes.get("revised") == "delete" or "B64" in attributes.values()
         opened = _Open(
+            name,
             outer.is_narrative or name in _NARRATIVE,
             outer.is_hidden or name in _UNSHOWN or is_unshown,
             outer.keeps_breaks or name == "pre" or attributes.get("mediaType") == "text/plain",
@@ -111,7 +118,7 @@ class Layout:
         )
         self._open.append(opened)
         self._add(_AROUND.get(name, "  ")[0])
-        if name in _CELLS or name in _ITEMS or name in _HEADINGS:
+        if name in _GATHERING:
             self._pieces.append([])
         elif name == "table":
             self._tables.append(_Table())
@@ -121,7 +128,8 @@ class Layout:
             self.data(attributes.get("value", ""))
 
     def end(self, tag: str) -> None:
-        name, closed = local_name(tag), self._open[-1]
+        closed = self._open[-1]
+        name = closed.name
         if name in _CELLS:
             self._tables[-1].add(self._taken(), name == "th" or closed.in_head, closed.attributes)
         elif name in ("tr", "table"):

@@ -16,7 +16,7 @@ _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _UNREAD_PICTURE = "it has a large picture, which is not read in this format"
 # Of about 50 KB or more. A smaller one is taken for a logo or a signature.
 _HTML_PICTURE = re.compile(rb";base64,[\w+/]{65000}")
-_RTF_PICTURE = re.compile(r"\\pict\b[^{}]{0,400}(?:\{[^{}]{0,400}\})?[^{}]{100000}")
+_RTF_PICTURE = re.compile(r"(?<![0-9a-fA-F\s])[0-9a-fA-F\s]{100000}")
 _MOST_FONT_WORDS = 5000
 # The library would drop these groups, and run 10 and its power together.
 _RTF_ASIDE = re.compile(r"\{\\(?:\*\\)?(?:(?:header|footer)[lrf]?|footnote)\b ?")

@@ -29,6 +29,7 @@ from medgate.store.charts import StoredCharts
 from medgate.store.database import Database
 
 _LOINC = "2.16.840.1.113883.6.1"
+_STRAYS = ("manifest", "readme", "license", "log")
 _LONGEST_TITLE = 200
 # Importing a file is meant to store it, even if its earlier self was deleted.
 _SENT = Intent("PUT")
@@ -40,6 +41,8 @@ class _Owner:
     patient: Resource | None = None
     secret: str = ""
     """Keys the ids, so that a guess at a file's name or content cannot be checked."""
+    fully_read: frozenset[str] = frozenset()
+    """The stored documents that need not be read again unless they change."""
 
     def digest(self, content: bytes) -> str:
         return blake2b(content, key=self.secret.encode(), digest_size=16).hexdigest()
@@ -57,7 +60,8 @@ def import_documents(
     chart = StoredCharts(database).chart(tenant, patient_id)
     if chart is None:
         raise NotFoundError("There is no stored patient with that id. Import the Patient first.")
-    owner = _Owner(chart.source, chart.patient, chart.handle)
+    read = (key for key, found in chart.documents.items() if not any(one.unread for one in found))
+    owner = _Owner(chart.source, chart.patient, chart.handle, frozenset(read))
     return _Import(database, tenant, owner, charset).run(paths, progress)
 
 
@@ -81,7 +85,7 @@ class _Import:
     def run(self, paths: Iterable[Path], progress: Progress) -> Report:
         files = {}
         for file in find_files(paths, self.report.problems):
-            if file.is_named or file.suffix in TYPE_BY_SUFFIX:
+            if file.is_named or _is_document(file):
                 place = self.owner.digest(os.fsencode(file.path.resolve()))
                 files[f"DocumentReference/{place}"] = file
             else:
@@ -107,16 +111,22 @@ class _Import:
         if is_xml and not file.is_named and not is_cda(xml_root(body, None)):
             self.report.skipped.append(str(file.path))
             return
-        content = f"DocumentReference?identifier=content|{self.owner.digest(body)}"
-        if not is_stored and (copies := self.loader.find(content)):
-            key = min(copies)
-        attachment = attachment_of(content_type, body)
-        resource = {"resourceType": "DocumentReference", "id": key.partition("/")[2]}
-        resource |= {"status": "current"} | self._description(attachment)
-        record = prepare(Entry("", resource), [attachment])
-        self.loader.add(replace(record, aliases=frozenset({content})), _SENT)
+        digest = self.owner.digest(body + (self.charset or "").encode())
+        content = f"DocumentReference?identifier=content|{digest}"
+        copies = self.loader.find(content)
+        key = key if is_stored else min(copies, default=key)
+        if key in copies & self.owner.fully_read:
+            self.report.unchanged += 1
+        else:
+            self._store(key, file, attachment_of(content_type, body), content)
         self.report.files += 1
         self.report.types["DocumentReference"] += 1
+
+    def _store(self, key: str, file: File, attachment: Attachment, alias: str) -> None:
+        resource: Resource = {"resourceType": "DocumentReference", "id": key.partition("/")[2]}
+        resource |= {"status": "current"} | self._description(attachment)
+        record = prepare(Entry("", resource), [attachment])
+        self.loader.add(replace(record, aliases=frozenset({alias})), _SENT)
         if attachment.document.unread:
             self.report.unread_files.append(str(file.path))
 
@@ -147,6 +157,10 @@ class _Import:
         if named and all(is_another_person(patient, one) for one in named):
             raise InvalidInputError("its recordTarget is another person, by name or birth date")
         return said | _from_header(root)
+
+
+def _is_document(file: File) -> bool:
+    return file.suffix in TYPE_BY_SUFFIX and file.path.name.lower().split(".")[0] not in _STRAYS
 
 
 def _body_of(file: File) -> bytes:

@@ -24,6 +24,7 @@ from medgate.sources.bundles import (
 )
 from medgate.sources.folders import File, gunzipped
 from medgate.sources.requests import Find
+from medgate.sources.strays import holds_resource
 
 MAX_RESOURCE_CHARACTERS = 128 * 2**20
 _PARSED_WHOLE_CHARACTERS = 16 * 2**20
@@ -33,6 +34,7 @@ SAMPLED = 200
 """How many of a file's first resources tell its FHIR version."""
 _TOO_LARGE = f"one resource is larger than the limit of {MAX_RESOURCE_CHARACTERS // 2**20} MB"
 _JSON_START = re.compile(r'\[|\{\s*["}]')
+_RESOURCE_START = re.compile(r'\{\s*"resourceType"')
 _TOO_DEEP = "the JSON is nested too deeply"
 
 
@@ -86,16 +88,19 @@ class FhirFile:
         return bool(_JSON_START.match(self._start()))
 
     def is_other_json(self) -> bool:
-        """Whether it is JSON that names no resourceType anywhere."""
+        """Whether it is sound JSON with no resource in it."""
         if not self.begins_as_json():
             return False
+        is_ndjson = self._is_ndjson()
+        if not is_ndjson and _RESOURCE_START.match(self._start()):
+            return False
         with self._open() as text:
-            last = ""
-            while chunk := text.read(2**14):
-                if "resourceType" in last[-20:] + chunk:
-                    return False
-                last = chunk
-        return True
+            read = text.readline if is_ndjson else text.read
+            values = map(str.strip, iter(partial(read, _PARSED_WHOLE_CHARACTERS), ""))
+            try:
+                return not any(holds_resource(_parse(value)) for value in values if value)
+            except (InvalidInputError, RecursionError):
+                return False
 
     def _start(self) -> str:
         with self._open() as text:

@@ -47,7 +47,7 @@ class File:
         try:
             with self.raw() as raw:
                 yield raw
-        except (gzip.BadGzipFile, BadZipFile, zlib.error, lzma.LZMAError, EOFError):
+        except (gzip.BadGzipFile, BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError):
             raise InvalidInputError("the compressed data is damaged or cut short") from None
         except NotImplementedError:
             raise InvalidInputError("its kind of compression is unknown: unzip it first") from None
@@ -74,9 +74,14 @@ def find_files(paths: Iterable[Path], problems: list[str]) -> list[File]:
     for file in (file for path in paths for file in _within(path)):
         try:
             files = _members(file, archive) if file.path.suffix.lower() == ".zip" else [file]
-            found |= {one.path: one for one in files}
         except InvalidInputError as error:
             problems.append(f"{file.path}: {error}")
+            continue
+        for one in files:
+            if one.suffix == ".zip":
+                problems.append(f"{one.path}: it is inside another zip: unzip the outer one first")
+            else:
+                found[one.path] = one
     return list(found.values())
 
 
@@ -106,8 +111,6 @@ def _members(file: File, archive: Callable[[Path], ZipFile]) -> list[File]:
         # Older versions of PowerShell write backslashes.
         name = member.filename.replace("\\", "/")
         parts = [part for part in PurePosixPath(name).parts if part.strip("/.")]
-        if name.lower().endswith(".zip") and not _is_hidden(parts):
-            raise InvalidInputError("the zip holds another zip: unzip the outer one first")
         if parts and not name.endswith("/") and not _is_hidden(parts):
             sizes = member.file_size, min(member.compress_size, file.size)
             path = file.path.joinpath(*parts)
