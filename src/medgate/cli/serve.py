@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import shlex
+import signal
 import socket
 import sys
 from collections.abc import Callable
@@ -109,7 +110,7 @@ def demo(
         show(f"Ask, in another terminal:\n  {prefix} {command}")
         Thread(target=_index, args=[site], daemon=True).start()
         if sys.stdin and sys.stdin.isatty():
-            Thread(target=_offer_links, args=[new_link], daemon=True).start()
+            _offer_links(new_link)
         uvicorn.Server(uvicorn.Config(app, log_level="warning", **_UVICORN)).run([listener])
 
 
@@ -139,15 +140,16 @@ def _index(site: Site) -> None:
 
 
 def _offer_links(new_link: Callable[[], str]) -> None:
+    def answer() -> None:
+        with suppress(OSError):
+            while os.read(0, 4096):
+                show(new_link())
+
+    if os.name == "posix":
+        # A job in the background would otherwise be stopped for reading from its terminal.
+        signal.signal(signal.SIGTTIN, signal.SIG_IGN)
     tell("\nPress Enter for another link.")
-    # A job in the background that read from its terminal would be stopped.
-    with suppress(OSError):
-        while _is_in_front() and os.read(0, 4096):
-            show(new_link())
-
-
-def _is_in_front() -> bool:
-    return os.name != "posix" or os.tcgetpgrp(0) == os.getpgrp()
+    Thread(target=answer, daemon=True).start()
 
 
 def _listen(port: int | None) -> socket.socket:

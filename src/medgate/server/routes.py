@@ -91,12 +91,9 @@ def graph(
     """One chart, or else the first charts that the caller may see and the disease references."""
     gate = services.gate
     if patient_id is not None:
-        view = gate.read(
-            caller,
-            "graph",
-            patient_id,
-            lambda chart: graph_view(build_graph(chart), limit, [chart]),
-        ).value
+        view = services.view(
+            caller, "graph", patient_id, lambda one: graph_view(build_graph(one), limit, [one])
+        )
     else:
         charts = gate.select(caller, "graph", lambda chart: chart, MAX_GRAPH_CHARTS).value
         shown = [*charts, *gate.library(caller, "graph").value]

@@ -1,8 +1,10 @@
 """What the routes work with, and how a route gets it and its caller."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, NamedTuple
+from threading import Lock
+from typing import Annotated, NamedTuple, TypeVar
+from weakref import WeakValueDictionary
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -10,6 +12,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from medgate.chat.loop import Chat
 from medgate.chat.transcripts import Transcripts
 from medgate.errors import UnauthenticatedError
+from medgate.fhir.chart import Chart
 from medgate.gate.accounts.accounts import Accounts
 from medgate.gate.finder import Finder
 from medgate.gate.gate import Gate
@@ -21,6 +24,10 @@ from medgate.policy.caller import Caller
 from medgate.server.browsers import require_own_page
 
 SESSION_COOKIE = "medgate_session"
+
+Value = TypeVar("Value")
+
+_reading: "WeakValueDictionary[tuple[Caller, str], Lock]" = WeakValueDictionary()
 
 
 class Workspace(NamedTuple):
@@ -46,6 +53,18 @@ class Services:
     workspace: Workspace
     personas: Mapping[str, Persona] = field(default_factory=dict)
     """Whom anyone who is signed in may become. Only the demo has any."""
+
+    def view(
+        self,
+        caller: Caller,
+        action: str,
+        patient_id: str,
+        view: Callable[[Chart], Value],
+        needs: Collection[str] = (),
+    ) -> Value:
+        """A page asks for several views at once. They take turns, so a chart is read only once."""
+        with _reading.setdefault((caller, patient_id), Lock()):
+            return self.gate.read(caller, action, patient_id, view, needs).value
 
 
 async def _services(request: Request) -> Services:

@@ -43,6 +43,7 @@ def test_filters_and_pages_miss_no_row_and_repeat_none(desk, monkeypatch):
         )
         for at in range(24)
     ]
+    events += [write(desk.gateway, "Ana", outcome=outcome) for outcome in ("not-found", "error")]
     middle = events[11].time
     for wanted, holds in [
         ({}, lambda _: True),
@@ -56,6 +57,7 @@ def test_filters_and_pages_miss_no_row_and_repeat_none(desk, monkeypatch):
             {"patient_id": MARY, "kind": "refusal"},
             lambda one: one.patients and one.outcome == "deny",
         ),
+        ({"kind": "failure"}, lambda event: event.outcome in ("not-found", "error")),
         ({"audit_id": events[3].id}, lambda event: event is events[3]),
         ({"since": middle}, lambda event: event.time >= middle),
         ({"until": middle}, lambda event: event.time < middle),

@@ -62,7 +62,7 @@ def banner(patient_id: PatientId, caller: WithCaller, services: WithServices) ->
         broken = view.break_glass and gate.parts.consents.glass_break(caller, str(chart.patient_id))
         return _banner(chart, sees_allergies, bool(broken))
 
-    return gate.read(caller, "banner", patient_id, compose, ["Patient"]).value
+    return services.view(caller, "banner", patient_id, compose, ["Patient"])
 
 
 def _banner(chart: Chart, sees_allergies: bool, glass_broken: bool) -> Banner:

@@ -20,7 +20,7 @@ class PatientQuery(BaseModel):
 
 
 class FoundPatient(Candidate):
-    namesake: bool = Field(description="Another patient has this name.")
+    namesake: bool = Field(description="Another who fits the query has this name.")
 
 
 class FoundPatients(BaseModel):

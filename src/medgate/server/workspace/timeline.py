@@ -74,7 +74,7 @@ def timeline(
             ],
         )
 
-    return services.gate.read(caller, "timeline", patient_id, compose).value
+    return services.view(caller, "timeline", patient_id, compose)
 
 
 @per_chart

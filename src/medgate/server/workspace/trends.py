@@ -50,7 +50,7 @@ def trends(patient_id: PatientId, caller: WithCaller, services: WithServices) ->
     def compose(chart: Chart) -> Trends:
         return Trends(trends=[_trend(chart, one, RECENT_POINTS) for one in _series(chart)])
 
-    return services.gate.read(caller, "trends", patient_id, compose).value
+    return services.view(caller, "trends", patient_id, compose)
 
 
 @router.get("/chart/trend")
@@ -66,7 +66,7 @@ def trend(
             raise NotFoundError("The chart has no such trend.")
         return _trend(chart, trend_id, limit)
 
-    return services.gate.read(caller, "trends", patient_id, compose).value
+    return services.view(caller, "trends", patient_id, compose)
 
 
 @per_chart
