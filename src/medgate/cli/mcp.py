@@ -26,7 +26,8 @@ def mcp() -> None:
     from medgate.mcp.broker import Broker
     from medgate.mcp.protocol import serve_stdio
 
-    asyncio.run(serve_stdio(Broker(site.gate), lambda: site.authenticator.caller(key)))
+    broker = Broker(site.gate, site.searcher)
+    asyncio.run(serve_stdio(broker, lambda: site.authenticator.caller(key)))
 
 
 def mounted(site: Site) -> Mounted:
@@ -34,5 +35,6 @@ def mounted(site: Site) -> Mounted:
     from medgate.mcp.endpoint import Endpoint
     from medgate.server.app import Mounted
 
-    endpoint = Endpoint(Broker(site.gate), site.authenticator.caller, site.settings.public_url)
+    broker = Broker(site.gate, site.searcher)
+    endpoint = Endpoint(broker, site.authenticator.caller, site.settings.public_url)
     return Mounted(endpoint, endpoint.running)

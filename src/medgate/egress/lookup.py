@@ -35,13 +35,19 @@ def read_bounded(response: httpx2.Response, deadline: float, max_bytes: int) -> 
 
 
 def get_json(
-    url: str, headers: Mapping[str, str], seconds: float, max_bytes: int = MAX_RESPONSE_BYTES
+    url: str,
+    headers: Mapping[str, str],
+    seconds: float,
+    max_bytes: int = MAX_RESPONSE_BYTES,
+    form: Mapping[str, str] | None = None,
 ) -> Reply:
+    """With a `form`, it is a POST."""
+    method = "GET" if form is None else "POST"
     deadline = time.monotonic() + seconds
     try:
         with (
             plain_client(seconds) as client,
-            client.stream("GET", url, headers=headers) as response,
+            client.stream(method, url, headers=headers, data=form) as response,
         ):
             if response.is_redirect:
                 raise FetchError(f"returned {response.status_code}, a redirect")

@@ -1,7 +1,9 @@
 """The gate: decide, read, withhold, shape, audit, and only then release."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from typing import NoReturn, TypeVar
 
 from medgate.errors import NotFoundError
@@ -14,8 +16,12 @@ from medgate.gate.release import Release
 from medgate.graph import Pdf, pdf_of
 from medgate.policy.caller import Caller
 from medgate.policy.rules import Policy
+from medgate.sources.interface import Inquiry as Inquiry
 
 Value = TypeVar("Value")
+
+MOST_LIVE_CHARTS = 25
+"""How many charts one request fetches from live servers to look through."""
 
 _MOST_OWN_PATIENTS = 1000
 _NO_DOCUMENT = "There is no such document, or none that this credential may see."
@@ -30,9 +36,22 @@ class Gate:
     def policy_for(self, caller: Caller) -> Policy:
         return self.parts.policies.current(caller.tenant).policy
 
+    def for_one_question(self) -> "Gate":
+        """A gate that fetches each live chart only once."""
+        return Gate(replace(self.parts, charts=self.parts.charts.remembering()))
+
+    def leaves_out_live(self, caller: Caller) -> bool:
+        """Whether a view of every patient lacks those of a live server."""
+        charts = self.parts.charts.naming(caller.tenant, caller.upstream)
+        return caller.patients is None and charts.has_live(caller.tenant)
+
+    def id_meant(self, caller: Caller, given: str) -> str:
+        """The issued id that a request means by one. It tells nothing of who exists."""
+        return self.parts.charts.naming(caller.tenant, caller.upstream).meant(given)
+
     def refuse(self, caller: Caller, action: str, error: Exception) -> NoReturn:
         """Audit a request that failed before it asked for any record, and raise its error."""
-        with Passage(self.parts, caller, action):
+        with Passage(self.parts, replace(caller, upstream=None), action):
             raise error
 
     def read(
@@ -44,12 +63,27 @@ class Gate:
         needs: Collection[str] = (),
     ) -> Release[Value]:
         """A view of one chart. `needs` are resource types, of which the caller must have some."""
+        return self.consult(caller, action, patient_id, lambda chart, _: view(chart), needs)
+
+    def consult(
+        self,
+        caller: Caller,
+        action: str,
+        patient_id: str,
+        view: Callable[[Chart, Iterable[Chart]], Value],
+        needs: Collection[str] = (),
+        brief: bool = False,
+    ) -> Release[Value]:
+        """A view of one chart and of the reference material, which is shaped only if it is read.
+
+        A `brief` view reads only the Patient and the Conditions, so a server may be asked for less.
+        """
         with Passage(self.parts, caller, action) as passage:
             passage.decide(needs)
-            whole = passage.read(patient_id)
+            whole = passage.read(patient_id, brief)
             permitted = passage.withhold(whole)
             shaped = passage.shape(permitted)
-            return passage.release(view(shaped))
+            return passage.release(view(shaped, _library(passage)))
 
     def select(
         self,
@@ -58,12 +92,16 @@ class Gate:
         view: Callable[[Chart], Value | None],
         limit: int | None = None,
         needs: Collection[str] = (),
+        condition: str = "",
     ) -> Release[list[Value]]:
-        """Views of the first charts for which there is one. The audit row names those only."""
+        """Views of the first charts for which there is one. The audit row names those only.
+
+        Of a live server's patients, only some with the `condition` are looked at, and briefly.
+        """
         with Passage(self.parts, caller, action) as passage:
             passage.decide(needs)
             values = []
-            for permitted in self._every_chart(passage):
+            for permitted in _every_chart(passage, condition):
                 # De-identifying is the slow step, so it is spent only on likely charts.
                 if permitted.permit.needs_shaping and view(permitted.chart) is None:
                     continue
@@ -79,13 +117,14 @@ class Gate:
         written: set[tuple[str, str]] = set()
         with Passage(self.parts, caller, "export") as passage:
             passage.decide()
-        for patient_id in self._patient_ids(caller):
+            patient_ids = _patient_ids(passage)
+        for patient_id in patient_ids:
             with Passage(self.parts, caller, "export") as passage:
-                whole = self.parts.charts.chart(caller.tenant, patient_id)
+                whole = passage.charts.chart(caller.tenant, patient_id)
                 if not whole or not (permitted := passage.permitted(whole)):
                     continue
                 shaped = passage.shape(passage.note(permitted))
-                original = partial(self.parts.charts.original, caller.tenant, whole)
+                original = partial(passage.charts.original, caller.tenant, whole)
                 release = passage.release(exported(shaped, original, written))
             yield release
 
@@ -93,8 +132,7 @@ class Gate:
         """Reference material."""
         with Passage(self.parts, caller, action) as passage:
             passage.decide()
-            charts = self.parts.charts.library(caller.tenant)
-            return passage.release([passage.shape(passage.withhold(chart)) for chart in charts])
+            return passage.release(list(_library(passage)))
 
     def identify(
         self,
@@ -104,12 +142,14 @@ class Gate:
         shortlist: Callable[[Sequence[Identity]], Sequence[Identity]],
         where: Callable[[Chart], bool] = lambda _: True,
         needs: Collection[str] = (),
+        inquiry: Callable[[], Inquiry] = Inquiry,
     ) -> Release[list[Identity]]:
         """Of the patients who have any of the terms, those that `shortlist` picks.
 
         It picks again until all that it picks are as the caller may see them. So a hidden patient
         is no one's namesake, and a field that the caller may not have finds no one. Of its last
-        picks, those are released of whose charts `where` holds.
+        picks, those are released of whose charts `where` holds, which reads a brief chart.
+        Live servers are asked for the `inquiry`.
         """
         with Passage(self.parts, caller, action) as passage:
             passage.decide(["Patient"])
@@ -117,13 +157,15 @@ class Gate:
             passage.require_identity()
             # The index gives only so many patients for a term, and the caller's own must be there.
             own = map(identifier_term, sorted(caller.patients or ())[:_MOST_OWN_PATIENTS])
-            found = self.parts.charts.identities(caller.tenant, {*terms, *own})
+            found = passage.charts.identities(caller.tenant, {*terms, *own})
+            if passage.charts.has_live(caller.tenant):
+                found = passage.charts.inquire(caller.tenant, inquiry()) + found
             pool = {one.patient_id: one for one in found if caller.reaches(one.patient_id)}
             seen: dict[Identity, Permitted] = {}
             while unseen := {*(picked := shortlist(list(pool.values())))} - seen.keys():
                 for identity in unseen:
                     del pool[identity.patient_id]
-                    whole = self.parts.charts.chart(caller.tenant, identity.patient_id)
+                    whole = passage.fetch(identity.patient_id, brief=True)
                     permitted = passage.permitted(whole) if whole else None
                     if permitted and (shaped := passage.shape(permitted)).patient:
                         visible = Identity.of(str(shaped.patient_id), shaped.patient)
@@ -134,9 +176,9 @@ class Gate:
             return passage.release(picked)
 
     def pdf(self, caller: Caller, name: str) -> Release[Pdf]:
-        charts, handle = self.parts.charts, name[:HANDLE_PUBLIC_LENGTH]
         with Passage(self.parts, caller, "pdf") as passage:
             passage.decide()
+            charts, handle = passage.charts, name[:HANDLE_PUBLIC_LENGTH]
             if patient_id := self.parts.shaper.patient_by_handle(caller, handle):
                 whole = charts.chart(caller.tenant, patient_id)
             else:
@@ -152,15 +194,27 @@ class Gate:
                 raise NotFoundError(_NO_DOCUMENT)
             return passage.release(pdf)
 
-    def _patient_ids(self, caller: Caller) -> Iterator[str]:
-        if caller.patients is None:
-            return self.parts.charts.patient_ids(caller.tenant)
-        # Two of a caller's ids may lead to one merged chart.
-        charts = (self.parts.charts.chart(caller.tenant, one) for one in caller.patients)
-        return iter(sorted({str(chart.patient_id) for chart in charts if chart}))
 
-    def _every_chart(self, passage: Passage) -> Iterator[Permitted]:
-        for patient_id in self._patient_ids(passage.caller):
-            whole = self.parts.charts.chart(passage.caller.tenant, patient_id)
-            if whole and (permitted := passage.permitted(whole)):
-                yield permitted
+def _library(passage: Passage) -> Iterator[Chart]:
+    for chart in passage.charts.library(passage.caller.tenant):
+        yield passage.shape(passage.withhold(chart))
+
+
+def _patient_ids(passage: Passage) -> Iterator[str]:
+    caller = passage.caller
+    if caller.patients is None:
+        return passage.charts.patient_ids(caller.tenant)
+    # Two of a caller's ids may lead to one merged chart.
+    charts = (passage.charts.chart(caller.tenant, one) for one in caller.patients)
+    return iter(sorted({str(chart.patient_id) for chart in charts if chart}))
+
+
+def _every_chart(passage: Passage, condition: str) -> Iterator[Permitted]:
+    charts, caller, seen = passage.charts, passage.caller, set[str | None]()
+    wholes = (charts.chart(caller.tenant, one) for one in _patient_ids(passage))
+    asks_live = condition and caller.patients is None
+    live = islice(charts.ids_with(caller.tenant, condition), MOST_LIVE_CHARTS if asks_live else 0)
+    for whole in chain(wholes, (passage.fetch(one, brief=True) for one in live)):
+        if whole and whole.patient_id not in seen and (permitted := passage.permitted(whole)):
+            seen.add(whole.patient_id)
+            yield permitted

@@ -22,7 +22,7 @@ from medgate.policy.provisions import Directive
 from medgate.policy.repositories import ConsentRepository, PolicyRepository
 from medgate.policy.rules import may_identify
 from medgate.policy.view import view_for
-from medgate.sources.interface import ChartSource
+from medgate.sources.router import Router
 
 Value = TypeVar("Value")
 
@@ -33,7 +33,7 @@ _OUTCOMES: dict[type[BaseException], Outcome] = {DeniedError: "deny", NotFoundEr
 class Parts:
     """What the gate is built from."""
 
-    charts: ChartSource
+    charts: Router
     policies: PolicyRepository
     consents: ConsentRepository
     shaper: Shaper
@@ -57,6 +57,8 @@ class Passage:
     def __enter__(self) -> Self:
         try:
             self._rulebook = self._parts.policies.current(self.caller.tenant)
+            self.charts = self._parts.charts.naming(self.caller.tenant, self.caller.upstream)
+            """The sources, as this request's headers narrow them. Read no others."""
         except Exception as error:
             self.__exit__(type(error), error, None)
             raise
@@ -100,6 +102,12 @@ class Passage:
         absent = "There is no such patient, or none that this credential may see."
         return NotFoundError(absent + hint * self.may_break_glass)
 
+    @property
+    def takes_all(self) -> bool:
+        """Whether policy gives this caller every record as it is."""
+        view = self._view
+        return view.is_whole and not (view.categories or view.opt_in or view.deidentify != "none")
+
     def require_identity(self) -> None:
         if not self.may_identify:
             raise DeniedError(
@@ -107,26 +115,40 @@ class Passage:
                 "Find patients by clinical criteria, and use the ids that are returned."
             )
 
-    def read(self, patient_id: str) -> Chart:
+    def read(self, patient_id: str, brief: bool = False) -> Chart:
         """The whole chart behind a real id, or behind a pseudonym issued to this caller."""
         real_id = self._parts.shaper.patient_behind(self.caller, patient_id)
         if real_id is None:
             self.require_identity()
-        chart = self._parts.charts.chart(self.caller.tenant, real_id or patient_id)
+        chart = self.fetch(real_id or self.charts.meant(patient_id), brief)
         if chart is None:
             raise self.absent()
         return chart
 
+    def fetch(self, patient_id: str, brief: bool = False) -> Chart | None:
+        """`brief`: only the Patient and the Conditions will be looked at."""
+        charts, tenant = self.charts, self.caller.tenant
+        if not self.caller.reaches(patient_id) and charts.would_fetch(tenant, patient_id):
+            self.event.outcome = "deny"
+            raise self.absent()
+        if not (brief and self.takes_all):
+            return charts.chart(tenant, patient_id)
+        chart = charts.brief(tenant, patient_id)
+        # Labels pass along links, so nothing can be withheld rightly from part of a chart.
+        if chart and charts.is_live(chart) and self.permit(chart)[0].scope:
+            return charts.chart(tenant, patient_id)
+        return chart
+
     def permitted(self, whole: Chart) -> Permitted | None:
         """What this caller may have of a chart, if anything. Nothing is noted for the audit row."""
-        granted, glass_break = self._permit(whole)
+        granted, glass_break = self.permit(whole)
         return (
             None if granted.chart is None else Permitted(whole, granted.chart, granted, glass_break)
         )
 
     def withhold(self, whole: Chart, at_most: Permit | None = None) -> Permitted:
         """The same, noted for the audit row. To the caller a refused chart looks absent."""
-        granted, glass_break = self._permit(whole, at_most)
+        granted, glass_break = self.permit(whole, at_most)
         if granted.chart is None:
             self.event.outcome = "deny"
             self._note_patient(whole, granted)
@@ -173,12 +195,13 @@ class Passage:
             self.event.patients.append(chart.patient_id)
         self.event.consents = sorted({*self.event.consents, *granted.consents})
 
-    def _permit(self, whole: Chart, at_most: Permit | None = None) -> tuple[Permit, str | None]:
+    def permit(self, whole: Chart, at_most: Permit | None = None) -> tuple[Permit, str | None]:
+        """The decision on a chart, refused or not, and the emergency access that bore on it."""
         parts, caller, rulebook = self._parts, self.caller, self._rulebook
         consents: list[Consent | Directive] = []
         glass_break = None
         if whole.patient_id is not None:
-            same_person = [whole, *parts.charts.linked(caller.tenant, whole)]
+            same_person = [whole, *self.charts.linked(caller.tenant, whole)]
             ids = [chart.patient_id for chart in same_person if chart.patient_id]
             consents += parts.consents.consents(caller.tenant, ids)
             consents += (found for chart in same_person[1:] for found in consents_in(chart))
@@ -192,6 +215,8 @@ class Passage:
         own = _without_strays(whole)
         granted = permit(own, caller, policy, consents, labeller, now, bool(glass_break), at_most)
         return granted, glass_break
+
+    _permit = permit
 
 
 def _without_strays(chart: Chart) -> Chart:

@@ -10,11 +10,12 @@ from mcp import MCPError
 from mcp.types import INVALID_PARAMS, CallToolResult, TextContent, Tool, ToolAnnotations
 
 from medgate import errors
-from medgate.errors import DeniedError, MedGateError, unforeseen
+from medgate.errors import MedGateError, unforeseen
 from medgate.fhir.resource import encode
 from medgate.gate.gate import Gate
 from medgate.gate.release import Explanation, Release
-from medgate.mcp import arguments, schemas
+from medgate.gate.searching import Searcher
+from medgate.mcp import arguments, schemas, searching
 from medgate.mcp.asking import ask
 from medgate.mcp.call import Call, Context
 from medgate.mcp.finding import find
@@ -33,10 +34,6 @@ _CODES = {
     errors.DeniedError: "denied",
     errors.NotFoundError: "not-found",
 }
-_NO_SUCH_SERVER = (
-    "X-FHIR-Server-URL names a FHIR server that MedGate is not configured to read, and its own "
-    "records may be someone else's. Send the call without that header to use them."
-)
 
 _log = logging.getLogger(__name__)
 
@@ -54,12 +51,23 @@ TOOLS = {
     "GetPatientConditions": Offer("Conditions", arguments.Listing, conditions, schemas.PAGE),
     "GetPatientRecords": Offer("Records", arguments.ListingOfKind, records, schemas.PAGE),
     "AskGatekeeper": Offer("Ask the chart", arguments.Question, ask, schemas.ANSWER),
+    "SearchNotes": Offer("Search notes", arguments.Search, searching.search, schemas.FOUND),
+    "FilterByPatient": Offer("Entities", arguments.Entities, searching.entities, schemas.SUBGRAPH),
+    "TraverseRelationships": Offer(
+        "Follow relationships", arguments.Traversal, searching.traverse, schemas.SUBGRAPH
+    ),
+    "FindPath": Offer(
+        "Connect two entities", arguments.Connection, searching.path, schemas.SUBGRAPH
+    ),
+    "GetRelatedConcepts": Offer(
+        "Related concepts", arguments.Related, searching.related, schemas.SUBGRAPH
+    ),
 }
 
 
 class Broker:
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
+    def __init__(self, gate: Gate, searcher: Searcher) -> None:
+        self._gate, self._searcher = gate, searcher
 
     def tools(self, caller: Caller) -> list[Tool]:
         policy = self._gate.policy_for(caller)
@@ -85,11 +93,11 @@ class Broker:
         try:
             asked = TOOLS[name].arguments.read(written)
             caller = caller.narrowed(asked.role or None, asked.purpose or None)
-            if context.fhir_server:
-                raise DeniedError(_NO_SUCH_SERVER)
+            # Headers that name no configured server are refused before a tool begins.
+            self._gate.id_meant(caller, "")
         except Exception as error:
             self._gate.refuse(caller, action, error)
-        release = TOOLS[name].run(Call(self._gate, caller, action, context), asked)
+        release = TOOLS[name].run(Call(self._gate, self._searcher, caller, action, context), asked)
         explanation = _explained(release.explanation)
         text = encode(
             {"data": release.value, "explanation": explanation, "auditId": release.audit_id}

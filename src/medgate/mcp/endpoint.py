@@ -54,7 +54,5 @@ def _asker(message: protocol.Request) -> tuple[Caller, Context]:
     request = message.request
     assert isinstance(request, Request)
     # Repeated headers are joined, so two patients' ids name no one rather than the first.
-    patient_id, server = (
-        ",".join(request.headers.getlist(name)) for name in ("x-patient-id", "x-fhir-server-url")
-    )
-    return request.state.caller, Context(patient_id, server)
+    context = Context(",".join(request.headers.getlist("x-patient-id")))
+    return request.state.caller.reading_from(request.headers.getlist), context

@@ -14,6 +14,7 @@ from medgate.fhir.identity import (
 )
 from medgate.fhir.resource import Resource
 from medgate.fhir.wording import said, select, strings
+from medgate.gate.gate import MOST_LIVE_CHARTS, Inquiry
 from medgate.gate.release import Release
 from medgate.mcp.arguments import Criteria
 from medgate.mcp.call import Call
@@ -24,6 +25,10 @@ from medgate.mcp.rows import Data, status_of
 MOST_NAMESAKES = 100
 
 _MORE = "More patients may match. Add a criterion, or raise `limit`."
+_LIVE = (
+    f"Of a live FHIR server's patients, at most {MOST_LIVE_CHARTS} were looked at, whom its own "
+    "search found by these words or this code. More may match."
+)
 _Describe = Callable[[Chart], Data | None]
 
 
@@ -39,9 +44,14 @@ def find(call: Call, asked: Criteria) -> Release[Data]:
         return _by_identity(call, asked, describe)
     if call.context.patient_id:
         # Read as any chart is: a real id must not tell research whose condition this is.
-        return call.read("", lambda chart: _found([describe(chart)], False), ["Condition"])
-    release = call.gate.select(call.caller, call.action, describe, asked.limit, ["Condition"])
+        return call.read("", lambda chart: _found([describe(chart)], False), ["Condition"], True)
+    gate, caller = call.gate, call.caller
+    release = gate.select(
+        caller, call.action, describe, asked.limit, ["Condition"], asked.condition
+    )
     data = _found(release.value, len(release.value) == asked.limit)
+    if gate.leaves_out_live(caller):
+        data["caveats"] = [*data.get("caveats", ()), _LIVE]
     return Release(data, release.explanation, release.audit_id)
 
 
@@ -52,7 +62,8 @@ def _by_identity(call: Call, asked: Criteria, describe: _Describe) -> Release[Da
     required |= (
         {identifier_term(asked.identifier.rpartition("|")[2])} if asked.identifier else set()
     )
-    bound, most = call.context.patient_id.removeprefix("Patient/"), min(asked.limit, MOST_NAMESAKES)
+    bound = call.id_meant(call.context.patient_id.removeprefix("Patient/"))
+    most = min(asked.limit, MOST_NAMESAKES)
     # The index gives only so many patients for a term, so the rarest ones are asked for too.
     terms = required | {whole_name_term([*first, *last]), identifier_term(bound)}
     examined: list[Data | None] = []
@@ -66,8 +77,16 @@ def _by_identity(call: Call, asked: Criteria, describe: _Describe) -> Release[Da
         return examined[-1] is not None
 
     needs = ["Condition"] if asked.condition else []
-    release = call.gate.identify(call.caller, call.action, terms, shortlist, meets_criteria, needs)
+    release = call.gate.identify(
+        call.caller, call.action, terms, shortlist, meets_criteria, needs, lambda: _inquiry(asked)
+    )
     return Release(_found(examined, len(examined) == most), release.explanation, release.audit_id)
+
+
+def _inquiry(asked: Criteria) -> Inquiry:
+    words = (*asked.first_name.split()[:1], *asked.last_name.split()[:1])
+    numbers, born = (tuple(filter(None, [one])) for one in (asked.identifier, asked.birth_date))
+    return Inquiry((words,) if words else (), numbers, born, is_one_person=True)
 
 
 def _is_the_person(patient: Resource, asked: Criteria) -> bool:

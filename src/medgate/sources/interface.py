@@ -1,10 +1,23 @@
 """The one interface through which the gate reads charts, wherever they are kept."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from typing import Protocol
 
 from medgate.fhir.chart import Chart
 from medgate.fhir.identity import Identity
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """Whom a caller is after, as they wrote it: a server cannot search by the index's terms."""
+
+    names: tuple[tuple[str, ...], ...] = ()
+    """The words of each person's name."""
+    numbers: tuple[str, ...] = ()
+    born: tuple[str, ...] = ()
+    is_one_person: bool = False
+    """All of it must hold of the same patient."""
 
 
 class ChartSource(Protocol):

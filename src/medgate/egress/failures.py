@@ -1,0 +1,15 @@
+"""How a source's own server fails."""
+
+from medgate.errors import MedGateError
+
+
+class UpstreamError(MedGateError):
+    """A source could not be read. The message holds no address, id or text of the server's."""
+
+
+class RefusedError(UpstreamError):
+    """The server will not answer this request, however often it is asked."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
