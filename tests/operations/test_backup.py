@@ -1,14 +1,16 @@
 import shutil
+import struct
 import threading
 from contextlib import closing
 
 import pytest
-from sqlalchemy import inspect, select
+from sqlalchemy import insert, inspect, select
 
 from medgate.audit.event import Event
 from medgate.audit.verification import BrokenChainError, verify
 from medgate.errors import InvalidInputError, MedGateError
 from medgate.store.database import Database
+from medgate.store.index_tables import vectors
 from medgate.store.schema import metadata
 from tests.mocks.vendors import Say
 from tests.stores import database_url, drop_databases, needs_postgres, tamper
@@ -156,14 +158,21 @@ def test_a_store_moves_between_the_engines(busy, backup, command, open_gateway, 
     shutil.rmtree(backup)
     forgotten = open_gateway(SQLITE, name="small")
     assert forgotten.get("/api/graph", busy.doctor).status_code == 200
+    with forgotten.site.database.writing() as connection:
+        vector = struct.pack("<384e", *(number / 777 for number in range(384)))
+        row = {"tenant": "default", "digest": b"\0", "model": "any", "in_chart": True}
+        connection.execute(insert(vectors), row | {"vector": vector})
     before = contents(forgotten.site.database)
 
     url = database_url(home, migrated=False)
     assert "audit log is whole" in command(home, "move-store", MEDGATE_DATABASE_URL=url)
     with closing(Database(url)) as moved:
         assert contents(moved) == before
+        with moved.reading() as connection:
+            assert connection.exec_driver_sql("SELECT to_regclass('vectors_by_distance')").scalar()
     refused = forgotten.get("/api/graph", busy.doctor)
     assert (refused.status_code, "moved to PostgreSQL" in refused.text) == (503, True)
+    assert "moved to PostgreSQL" in forgotten.run("doctor").stdout
     assert open_gateway(name="small").get("/api/graph", busy.doctor).status_code == 200
     with pytest.raises(InvalidInputError, match="already a store"):
         command(home, "move-store")

@@ -67,10 +67,15 @@ def samples(text, name):
 
 def test_metrics_and_logs_cover_every_worker_and_hold_no_patient_data(clinic, claude):
     claude.script(lookup("labs"), Say("The ANA is raised."))
+    # With no account, the server begins with advice in plain text.
+    clinic.site.accounts.users.add(
+        clinic.site.administrator(), "ann", "a quite long passphrase 7", "physician", (), ""
+    )
     with serving(clinic, workers=2, MEDGATE_METRICS_TOKEN="scraper") as (_, client, log):
         assert "final_response" in client.post("/api/query", json=QUESTION).text
         client.get("/api/graph", params={"patient_id": "john-7f3c91"})
         client.get("/api/pdf/john-smith.pdf")
+        client.get("/api/conversations/john")
         client.get("/api/john-7f3c91/Smith")
         client.request("SMITH", "/api/graph")
         client.post("/api/query", json={"John Smith": "8145550193"})
@@ -95,7 +100,8 @@ def test_metrics_and_logs_cover_every_worker_and_hold_no_patient_data(clinic, cl
 
     requests = samples(metrics, "medgate_requests_total")
     assert requests["GET", "/api/pdf/{filename}", "404"] == 1
-    assert "/mcp" in {route for _, route, _ in requests}
+    routes = {route for _, route, _ in requests}
+    assert routes >= {"/mcp", "/api/conversations/{conversation_id}", "unmatched"}
     assert samples(metrics, "medgate_answers_total") == {("final_response",): 1}
     assert samples(metrics, "medgate_audit_rows_total")["send", "allow"] == 2
     lines = [json.loads(line) for line in log.read_text().splitlines()]

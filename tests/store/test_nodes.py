@@ -13,7 +13,7 @@ from medgate.store.database import Database, StoreError
 from medgate.store.tables import patients, sources
 from tests.gateway import medgate
 from tests.mocks.vendors import Say
-from tests.records import patient
+from tests.records import condition, patient
 from tests.stores import (
     SERVER,
     cut_connections,
@@ -25,6 +25,8 @@ from tests.stores import (
 from tests.ward import lookup
 
 SOURCE = {"tenant": "default", "name": "files", "handle": "", "revision": 0}
+PARENT_OF_AN_ALIAS = """SELECT FROM resources
+    WHERE (tenant, source, id, type) = ('default', 'files', 'c1', 'Condition') FOR KEY SHARE"""
 NEW_KEY = ("key", "create", "--role", "physician", "--purpose", "treatment")
 
 
@@ -163,6 +165,19 @@ def test_a_transaction_that_loses_its_connection_writes_nothing(tmp_path):
         cut_connections(tmp_path)
     with database.writing() as connection:
         assert connection.scalar(select(func.count()).select_from(sources)) == 0
+
+
+@needs_postgres
+def test_an_import_does_not_read_the_whole_source_for_each_record(gateway):
+    identified = {"identifier": [{"system": "urn:lab", "value": "1"}]}
+    gateway.load(patient(), *(condition(f"c{number}", **identified) for number in range(1500)))
+    with gateway.site.database.reading() as connection:
+        plan = connection.scalars(text("EXPLAIN " + PARENT_OF_AN_ALIAS)).all()
+        assert (
+            connection.scalar(text("SELECT reltuples FROM pg_class WHERE relname = 'resources'"))
+            > 0
+        )
+    assert "resources_pkey" in " ".join(plan)
 
 
 @needs_postgres

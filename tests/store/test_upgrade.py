@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from medgate.audit.verification import verify
+from medgate.cli.doctor import examine
 from medgate.errors import MedGateError
 from medgate.store.database import Database, upgrade
 from tests.gateway import medgate
@@ -53,6 +54,13 @@ def test_charts_keys_consents_and_the_audit_log_are_as_they_were(upgraded):
     export = upgraded.run("export", "--role", "research", "--purpose", "research").stdout
     assert sorted(json.loads(line)["id"] for line in export.splitlines()) == FACTS["pseudonyms"]
     assert upgraded.run("audit", "verify").returncode == 0
+
+
+def test_its_notes_are_searched_and_the_doctor_asks_for_an_index(upgraded):
+    found = upgraded.post("/api/search", FACTS["key"], query="wheeze").json()["results"]
+    assert [one["document_id"] for one in found] == ["note-2"]
+    findings = dict(examine(upgraded.home, upgraded.environ))
+    assert "run `medgate index`" in findings["index"].text
 
 
 def test_a_conversation_goes_on(upgraded, claude):

@@ -38,7 +38,7 @@ def copy_store(source: Connection, target: Connection) -> int:
     """Fill an unused store, within the two transactions. Returns the number of rows."""
     require_unused(target)
     target.execute(delete(site_keys))
-    with _bulk_load(target):
+    with _vectors_indexed_last(target):
         return sum(_copy_table(source, target, table) for table in metadata.sorted_tables)
 
 
@@ -71,8 +71,8 @@ def _copy_table(source: Connection, target: Connection, table: Table) -> int:
 
 
 @contextmanager
-def _bulk_load(target: Connection) -> Iterator[None]:
-    """PostgreSQL builds a vector index faster at the end, and plans by statistics."""
+def _vectors_indexed_last(target: Connection) -> Iterator[None]:
+    """PostgreSQL builds a vector index faster at the end than row by row."""
     if target.dialect.name != "postgresql":
         yield
         return
@@ -82,4 +82,3 @@ def _bulk_load(target: Connection) -> Iterator[None]:
     yield
     for _, definition in indexes:
         target.exec_driver_sql(definition)
-    target.exec_driver_sql("ANALYZE " + ", ".join(f'"{name}"' for name in metadata.tables))

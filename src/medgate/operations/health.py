@@ -12,6 +12,7 @@ from sqlalchemy import inspect, select, text
 
 from medgate.audit.log import AuditLog
 from medgate.errors import MedGateError
+from medgate.operations.moving import require_unmoved
 from medgate.store.database import SCHEMA_REVISION, Database
 from medgate.store.keyring import Keyring, registered_keys
 from medgate.store.schema import metadata
@@ -34,8 +35,10 @@ def check_ready(database: Database, keyring: Keyring, log: AuditLog) -> None:
         raise MedGateError("The store's tables are not those of this version of MedGate.")
     with database.reading() as connection:
         keyring.follow(connection, registered_keys(connection)[-1])
-        # A standby answers every read.
-        if database.is_postgres and connection.exec_driver_sql(_READ_ONLY).scalar():
+        # A store that was moved answers every read, as does a standby.
+        if not database.is_postgres:
+            require_unmoved(connection)
+        elif connection.exec_driver_sql(_READ_ONLY).scalar():
             raise MedGateError("The database is read-only.")
     if not os.access(log.checkpoints, os.W_OK) or not shutil.disk_usage(log.checkpoints).free:
         raise MedGateError(f"No checkpoint can be written in {log.checkpoints}.")

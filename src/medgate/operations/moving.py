@@ -4,7 +4,9 @@ from contextlib import closing
 from itertools import product
 from pathlib import Path
 
-from medgate.errors import InvalidInputError
+from sqlalchemy import Connection
+
+from medgate.errors import InvalidInputError, MedGateError
 from medgate.operations.copying import copy_store
 from medgate.store.database import Database
 from medgate.store.keyring import open_keyring
@@ -28,3 +30,10 @@ def move(path: Path, url: str, key_file: Path) -> int:
                     f"ON \"{table}\" BEGIN SELECT RAISE(ABORT, '{_REFUSAL}'); END"
                 )
     return rows
+
+
+def require_unmoved(connection: Connection) -> None:
+    """Of a SQLite store."""
+    marker = "SELECT 1 FROM sqlite_master WHERE name = 'audit_rows_moved_insert'"
+    if connection.exec_driver_sql(marker).scalar():
+        raise MedGateError(f"No row can be written: {_REFUSAL}.")

@@ -19,7 +19,7 @@ from medgate.server.metrics import Metrics
 
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 _PROBES = {"/healthz", "/readyz", "/metrics"}
-_QUESTIONS = "/api/query"
+_QUESTIONS, _MCP = "/api/query", "/mcp"
 _ENDING = re.compile(rb"event: (final_response|error)\n")
 _STOPPING = "The server stopped before this was finished. Please try again."
 _LAST_WORDS_SECONDS = 3
@@ -134,4 +134,6 @@ class _Reply:
 
 def _route(scope: Scope) -> str:
     """The template that matched. The path itself may hold an id, or anything at all."""
-    return str(getattr(scope.get("route"), "path", "unmatched"))
+    # The route alone lacks the prefixes of the routers above it, and a plain one is not noted.
+    route = scope.get("fastapi", {}).get("effective_route_context") or scope.get("route")
+    return str(getattr(route, "path", _MCP if scope["path"] == _MCP else "unmatched"))

@@ -29,7 +29,7 @@ class Backend(Protocol):
 
     engine: Engine
     begin_reading: str
-    scrub: str
+    scrub: tuple[str, ...]
 
     def begin_writing(self, lane: str) -> str:
         """Writers that begin with the same statement take turns."""
@@ -40,7 +40,12 @@ class Backend(Protocol):
 
 class Sqlite:
     begin_reading = "BEGIN"
-    scrub = "PRAGMA wal_checkpoint(TRUNCATE)"
+    # Every writer waits while this waits for a reader, which may be a long backup.
+    scrub: tuple[str, ...] = (
+        "PRAGMA busy_timeout=3000",
+        "PRAGMA wal_checkpoint(TRUNCATE)",
+        f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}",
+    )
 
     def __init__(self, path: Path) -> None:
         # Closing any handle on the file would drop the locks that this process holds on it.
@@ -102,7 +107,8 @@ class Database:
     def scrub(self) -> None:
         """After an erasure, drop what copies of the deleted rows the engine lets us drop."""
         with self._failures(), self.engine.connect() as connection:
-            connection.exec_driver_sql(self._backend.scrub)
+            for statement in self._backend.scrub:
+                connection.exec_driver_sql(statement).close()
 
     def close(self) -> None:
         self.engine.dispose()

@@ -80,12 +80,14 @@ class Keyring:
 
     def follow(self, connection: Connection, fingerprint: str | None) -> Key:
         """Seal with the key that the store says is in use, and return it."""
-        if fingerprint not in (None, self._in_use.fingerprint):
-            self.reload()
-            self.check(registered_keys(connection))
-        return self._in_use
+        # Another thread, with another view of the store, may change it meanwhile.
+        key = self._in_use
+        if fingerprint in (None, key.fingerprint):
+            return key
+        self.reload()
+        return self.check(registered_keys(connection))
 
-    def check(self, fingerprints: Sequence[str]) -> None:
+    def check(self, fingerprints: Sequence[str]) -> Key:
         """Take up the last of the store's keys, unless the file lacks any of them."""
         held = [key.fingerprint for key in self._keys[: len(fingerprints)]]
         if held != list(fingerprints[: len(held)]):
@@ -95,7 +97,8 @@ class Keyring:
                 f"The key was rotated, and {self.path} lacks the new one. "
                 "Copy the key file from where `medgate rotate-key` was run."
             )
-        self._in_use = self._keys[len(held) - 1]
+        self._in_use = key = self._keys[len(held) - 1]
+        return key
 
 
 def key_location(home: Path, environ: Mapping[str, str]) -> Path:

@@ -2,20 +2,23 @@
 
 import re
 import zlib
+from collections import Counter
+from collections.abc import Sized
 from typing import Any
 
 import psycopg
 from psycopg.adapt import Dumper
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import create_engine
+from sqlalchemy import Connection, Insert, create_engine, event
 
 from medgate.errors import InvalidInputError
 
 _CONNECTIONS = 20
+_ROWS_WORTH_ANALYSING = 500
 _LOCK_FAMILY = zlib.crc32(b"medgate") >> 1
 _SCHEME = re.compile(r"postgres(ql)?(\+psycopg)?://")
 # Each end gives the other up after about half a minute of silence, and its locks with it.
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "application_name": "medgate",
     "connect_timeout": 10,
     "keepalives_idle": 10,
@@ -35,7 +38,7 @@ _QUOTABLE = ("08", "0A", "25", "28", "3D", "3F", "42", "53", "54", "55", "57", "
 
 class Postgres:
     begin_reading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-    scrub = "VACUUM (SKIP_LOCKED)"
+    scrub: tuple[str, ...] = ("VACUUM (SKIP_LOCKED)",)
 
     def __init__(self, url: str, busy_seconds: int) -> None:
         self._options = _DEFAULTS | _options(url) | {"client_encoding": "utf8"}
@@ -50,6 +53,9 @@ class Postgres:
             pool_use_lifo=True,
             use_native_hstore=False,
         )
+        self._added: Counter[str] = Counter()
+        self._added_when_analysed: Counter[str] = Counter()
+        event.listen(self.engine, "after_execute", self._keep_statistics)
 
     def begin_writing(self, lane: str) -> str:
         # A snapshot would date from before the wait, and miss what the last writer wrote.
@@ -57,11 +63,30 @@ class Postgres:
         return f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT {lock}"
 
     def cause(self, error: BaseException) -> str:
+        if isinstance(error, psycopg.errors.ProgramLimitExceeded) and "index row" in str(error):
+            return "an identifier or a reference is over the 2,700 bytes that PostgreSQL can index"
         if isinstance(error, psycopg.Error) and (error.sqlstate or "").startswith(_QUOTABLE):
             return error.diag.message_primary or type(error).__name__
         if isinstance(error, psycopg.OperationalError) and not error.sqlstate:
             return str(error).partition("\n")[0].rstrip(".")
         return type(error).__name__
+
+    def _keep_statistics(
+        self, connection: Connection, statement: object, rows: Sized, *_: object
+    ) -> None:
+        """Analyse a table whenever the rows that this process has added to it have doubled.
+
+        The planner takes a table, tenant or source that it has no statistics of for empty, and
+        then reads all of it for each key. Autovacuum comes too late for an import.
+        """
+        # Every release would wait for it, and the log's tables have one index each.
+        if not isinstance(statement, Insert) or statement.table.description.startswith("audit_"):
+            return
+        name = statement.table.description
+        self._added[name] += len(rows) or 1
+        if self._added[name] >= max(_ROWS_WORTH_ANALYSING, 2 * self._added_when_analysed[name]):
+            self._added_when_analysed[name] = self._added[name]
+            connection.exec_driver_sql(f'ANALYZE (SKIP_LOCKED) "{name}"')
 
     def _connect(self) -> psycopg.Connection[Any]:
         connection = psycopg.connect(autocommit=True, **self._options)
