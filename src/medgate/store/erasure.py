@@ -20,6 +20,7 @@ from medgate.store.tables import (
     documents,
     patients,
     resources,
+    sources,
     tombstones,
 )
 
@@ -37,9 +38,13 @@ class Person:
 
 
 def stored_person(connection: Connection, tenant: str, patient_id: str) -> Person | None:
+    """None too for a live source's patient, who has an id here and no records."""
     holder = func.coalesce(patients.c.survivor, patients.c.fhir_id)
     of_tenant = select(patients.c.source, holder).filter_by(tenant=tenant)
-    if not (asked := connection.execute(of_tenant.filter_by(id=patient_id)).first()):
+    is_stored = patients.c.source.in_(select(sources.c.name).filter_by(tenant=tenant))
+    if not (
+        asked := connection.execute(of_tenant.filter_by(id=patient_id).where(is_stored)).first()
+    ):
         return None
     source, fhir_id = asked
     same = select(patients.c.id, patients.c.fhir_id).filter_by(tenant=tenant, source=source)
