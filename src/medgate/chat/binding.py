@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from medgate.chat.clues import Weight
+from medgate.chat.inquiry import inquiry_in
 from medgate.chat.naming import Mention, Naming
 from medgate.deid import Kind, Span
 from medgate.deid.span import BIRTH_DATE
@@ -42,7 +43,13 @@ def bind(
 ) -> Binding:
     """`spans` were found with the `opened` charts. `picked`: the clinician gave the `focus`."""
     naming = Naming(message, spans, focus, picked)
-    identities = gate.identify(clinician, "find-patient", naming.terms, naming.shortlist).value
+    identities = gate.identify(
+        clinician,
+        "find-patient",
+        naming.terms,
+        naming.shortlist,
+        inquiry=lambda: inquiry_in(message, spans),
+    ).value
     mentions = naming.mentions(identities)
     for mention in mentions:
         if mention.candidates and not mention.certain:

@@ -146,8 +146,8 @@ class _Run:
         chat = self._chat
         chat.check(clinician, question)
         model = chat.models.get(question.model)
-        engine = chat.engine_for(clinician.tenant)
-        consultation = Consultation(chat.gate, chat.vault, clinician, model, question, engine)
+        gate, engine = chat.gate.for_one_question(), chat.engine_for(clinician.tenant)
+        consultation = Consultation(gate, chat.vault, clinician, model, question, engine)
         opening = consultation.open()
         self._unkept.append(consultation)
         return consultation, opening

@@ -91,7 +91,9 @@ class Transcripts:
                         expires=kept.expires,
                     )
 
-        return self.recall.release(caller, "conversation-list", lambda of: [*compose(of)]).value
+        return self.recall.release(
+            caller, "conversation-list", lambda of: [*compose(of)], brief=True
+        ).value
 
     def reopen(self, caller: Caller, conversation_id: str) -> Transcript:
         def compose(charts_of: Charts) -> Transcript:

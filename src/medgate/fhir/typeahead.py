@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from medgate.errors import InvalidInputError
+from medgate.fhir.dates import moment
 from medgate.fhir.identity import (
     Identity,
     birth_term,
@@ -18,13 +19,14 @@ from medgate.fhir.identity import (
 MAX_WORDS = 10
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"({'|'.join(_MONTHS)})[a-z]*\.?"
+_MONTH = rf"((?a:{'|'.join(_MONTHS)}))[a-z]*\.?"
 _DAY, _YEAR = r"(\d\d?)(?:st|nd|rd|th)?", r",? (\d{4})\b"
-_DAY_FIRST = re.compile(rf"\b{_DAY}[ -]{_MONTH},?[ -](\d{{4}})\b")
-_MONTH_FIRST = re.compile(rf"\b{_MONTH} {_DAY}{_YEAR}")
+_DAY_FIRST = re.compile(rf"\b{_DAY}[ -]{_MONTH},?[ -](\d{{4}})\b", re.IGNORECASE)
+_MONTH_FIRST = re.compile(rf"\b{_MONTH} {_DAY}{_YEAR}", re.IGNORECASE)
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?[-/.]?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
-_LABEL = re.compile(r"\b(?:mrn|dob)\b")
+_DAY_IN_FULL = re.compile(r"\d{4}-\d\d-\d\d")
+_LABEL = re.compile(r"\b(?:mrn|dob)\b", re.IGNORECASE)
 _NUMBERED_NAME = re.compile(r"[^\W\d_]{2,}\d+")
 
 
@@ -32,23 +34,43 @@ _NUMBERED_NAME = re.compile(r"[^\W\d_]{2,}\d+")
 class Typed:
     words: tuple[frozenset[str], ...]
     """For each word, the beginnings of index terms. A patient must have one from each."""
+    written: tuple[str, ...]
 
     @classmethod
     def of(cls, text: str) -> Self:
-        text = " ".join(_LABEL.sub(" ", text.casefold()).split())
+        text = " ".join(_LABEL.sub(" ", text).split())
         text = _DAY_FIRST.sub(lambda found: _iso(found[3], found[2], found[1]), text)
         text = _MONTH_FIRST.sub(lambda found: _iso(found[3], found[1], found[2]), text)
-        words = dict.fromkeys(
-            frozenset(read) for word in re.split("[ ,;]", text) for read in _readings(word)
-        )
+        written = tuple(dict.fromkeys(filter(None, re.split("[ ,;]", text))))
+        words = dict.fromkeys(frozenset(read) for word in written for read in _readings(word))
         if len(words) > MAX_WORDS:
             raise InvalidInputError(f"Search with at most {MAX_WORDS} words.")
-        return cls(tuple(words))
+        return cls(tuple(words), written)
 
     @property
     def terms(self) -> set[str]:
         """For a source that can be asked only for whole terms."""
         return {term for word in self.words for term in word}
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(
+            word
+            for word in self.written
+            if _NUMBERED_NAME.fullmatch(word) or (len(word) > 1 and not _has_digit(word))
+        )
+
+    @property
+    def numbers(self) -> tuple[str, ...]:
+        return tuple(filter(_has_digit, self.written))
+
+    @property
+    def days(self) -> tuple[str, ...]:
+        """The whole birth dates that it may give."""
+        dates = (day for word in self.written for day in _dates(word))
+        return tuple(
+            dict.fromkeys(day for day in dates if _DAY_IN_FULL.fullmatch(day) and moment(day))
+        )
 
     def ranked(self, identities: Iterable[Identity]) -> list[Identity]:
         """Those who fit, whole words first. Namesakes stand together."""
@@ -74,12 +96,16 @@ class Typed:
 
 def _readings(word: str) -> Iterator[set[str]]:
     names = [{name_term(part), whole_name_term([part])} for part in name_words(word)]
-    if not any(map(str.isdigit, word)):
+    if not _has_digit(word):
         # An id may be all letters.
         yield from [names[0] | {identifier_term(word)}] if len(names) == 1 else names
         return
     terms = {identifier_term(word), *map(birth_term, _dates(word))}
     yield terms.union(*names) if _NUMBERED_NAME.fullmatch(word) else terms
+
+
+def _has_digit(word: str) -> bool:
+    return any(map(str.isdigit, word))
 
 
 def _dates(word: str) -> list[str]:
@@ -92,5 +118,5 @@ def _dates(word: str) -> list[str]:
 
 
 def _iso(year: str, month: str, day: str) -> str:
-    number = _MONTHS.index(month) + 1 if month in _MONTHS else int(month)
+    number = int(month) if month.isdigit() else _MONTHS.index(month.casefold()) + 1
     return f"{year}-{number:02}-{int(day):02}"

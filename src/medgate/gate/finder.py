@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from medgate.fhir.identity import Identity, identifier_term
 from medgate.fhir.typeahead import Typed
-from medgate.gate.gate import Gate
+from medgate.gate.gate import Gate, Inquiry
 from medgate.gate.release import Release
 from medgate.policy.caller import Caller
 from medgate.store.directory import Directory
@@ -27,5 +27,15 @@ class Finder:
         typed = Typed.of(text)
         terms = self.terms(caller.tenant, typed)
         return self.gate.identify(
-            caller, "find-patient", terms, lambda found: typed.ranked(found)[:most]
+            caller,
+            "find-patient",
+            terms,
+            lambda found: typed.ranked(found)[:most],
+            inquiry=lambda: inquiry_for(typed),
         )
+
+
+def inquiry_for(typed: Typed) -> Inquiry:
+    """A live server matches the beginning of a name, but only a whole number or date."""
+    names = (typed.names,) if typed.names else ()
+    return Inquiry(names, typed.numbers, typed.days, is_one_person=len(typed.days) < 2)

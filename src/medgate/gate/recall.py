@@ -57,8 +57,9 @@ class Recall:
     log: AuditLog
 
     def release(
-        self, caller: Caller, action: str, compose: Callable[[Charts], Value]
+        self, caller: Caller, action: str, compose: Callable[[Charts], Value], brief: bool = False
     ) -> Release[Value]:
+        """With `brief`, only each Patient is looked at, so a live server is asked for less."""
         with Passage(self.gate.parts, caller, action) as passage:
             passage.decide(["Patient"])
             passage.require_identity()
@@ -66,7 +67,7 @@ class Recall:
 
             def charts(patient_ids: Collection[str]) -> dict[str, Chart] | None:
                 for patient_id in set(patient_ids) - opened.keys():
-                    opened[patient_id] = _permitted(passage, patient_id)
+                    opened[patient_id] = _permitted(passage, patient_id, brief)
                 found = {one: permitted for one in patient_ids if (permitted := opened[one])}
                 if len(found) < len(patient_ids):
                     return None
@@ -86,9 +87,9 @@ class Recall:
         return (event, body) if event.subject == caller.subject else None
 
 
-def _permitted(passage: Passage, patient_id: str) -> Permitted | None:
+def _permitted(passage: Passage, patient_id: str, brief: bool = False) -> Permitted | None:
     try:
-        permitted = passage.permitted(passage.read(patient_id))
+        permitted = passage.permitted(passage.read(patient_id, brief))
     except NotFoundError:
         return None
     return permitted if permitted and not permitted.permit.needs_shaping else None

@@ -98,7 +98,7 @@ def graph(
         charts = gate.select(caller, "graph", lambda chart: chart, MAX_GRAPH_CHARTS).value
         shown = [*charts, *gate.library(caller, "graph").value]
         view = graph_view(build_graph(*shown), limit, shown)
-        view["truncated"] |= len(charts) == MAX_GRAPH_CHARTS
+        view["truncated"] |= len(charts) == MAX_GRAPH_CHARTS or gate.leaves_out_live(caller)
     return Response(encode(view), media_type="application/json")
 
 

@@ -9,6 +9,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.middleware import body_limit
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from medgate.egress import UpstreamError
 from medgate.errors import (
     DeniedError,
     InvalidInputError,
@@ -37,6 +38,7 @@ _STATUSES = {
     DeniedError: 403,
     NotFoundError: 404,
     RateLimitedError: 429,
+    UpstreamError: 502,
 }
 
 _log = logging.getLogger(__name__)

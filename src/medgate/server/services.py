@@ -77,6 +77,10 @@ _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto
 
 
 def _caller(request: Request, services: WithServices, bearer: _Bearer) -> Caller:
+    return _holder(request, services, bearer).reading_from(request.headers.getlist)
+
+
+def _holder(request: Request, services: Services, bearer: _Bearer) -> Caller:
     if bearer is not None:
         return services.authenticator.caller(bearer.credentials)
     if (session := request.cookies.get(SESSION_COOKIE)) is None:

@@ -31,17 +31,24 @@ class _Owner(msgspec.Struct, frozen=True):
     role: str
     purpose: str
     destination: str
+    server: str = ""
+    """The FHIR server that the request names. Under another, an id is another patient."""
 
     @classmethod
     def of(cls, caller: Caller) -> "_Owner":
-        return cls(caller.tenant, caller.subject, caller.role, caller.purpose, caller.destination)
+        who = caller.tenant, caller.subject, caller.role, caller.purpose, caller.destination
+        return cls(*who, caller.upstream.server if caller.upstream else "")
 
     @property
     def key(self) -> str:
-        return repr(msgspec.structs.astuple(self))
+        return repr(self._parts)
+
+    @property
+    def _parts(self) -> tuple[str, ...]:
+        return msgspec.structs.astuple(self)[: None if self.server else -1]
 
     def context(self, conversation_id: str) -> str:
-        return repr(("conversation", conversation_id, *msgspec.structs.astuple(self)))
+        return repr(("conversation", conversation_id, *self._parts))
 
 
 class _Unindexed(msgspec.Struct):
