@@ -32,6 +32,7 @@ SEARCHES = {
     "refusals": Filter(kind="refusal"),
     "a caller who is in no row": Filter(subject="nobody"),
     "a result that no row has": Filter(kind="failure"),
+    "the rarest kind, administration": Filter(kind="administration"),
     "an audit id that is in no row": Filter(audit_id=str(uuid.uuid4())),
 }
 

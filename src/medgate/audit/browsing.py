@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, and_, func, select
+from sqlalchemy import ColumnElement, Connection, and_, func, or_, select
 
 from medgate.audit.event import Event
 from medgate.audit.report import Kind, kind_of
@@ -19,6 +19,11 @@ ROWS_PER_SEARCH = 100_000
 _LOOKUPS = frozenset(
     {"audit.browse", "audit.report", "break-glass.list", "consent.list", "patient.find"}
 )
+_SIGNS: dict[Kind | None, list[str]] = {
+    "refusal": ['deny"'],
+    "transmission": ['host":'],
+    "failure": ['not-found"', 'error"'],
+}
 _ENTRY = audit_rows.c.entry
 _decode = msgspec.json.Decoder(Event).decode
 
@@ -49,16 +54,18 @@ class Filter:
             and (self.lookups or event.action not in _LOOKUPS)
         )
 
-    def sieve(self) -> Iterator[ColumnElement[bool]]:
+    def sieve(self, like_ignores_case: bool) -> Iterator[ColumnElement[bool]]:
         """What the text of a row that matches must hold, so that the database skips the rest."""
+        # Lowering each row first would take five times as long.
+        in_any_case = _ENTRY.contains if like_ignores_case else _ENTRY.icontains
         for part in (self.subject, self.action):
-            # SQLite folds the case of ASCII letters alone.
+            # Both databases fold the case of ASCII letters alone.
             if part and part.isascii():
-                yield _ENTRY.icontains(_written(part), autoescape=True)
-        outcome = {"refusal": '"outcome":"deny"', "transmission": '"host":'}.get(self.kind or "")
-        for text in (outcome, *map(_written, (self.role, self.audit_id, self.glass_break))):
-            if text:
-                yield _ENTRY.contains(text, autoescape=True)
+                yield in_any_case(_written(part), autoescape=True)
+        for whole in filter(None, (self.role, self.audit_id, self.glass_break)):
+            yield _ENTRY.contains(_written(whole), autoescape=True)
+        if signs := _SIGNS.get(self.kind):
+            yield or_(*map(_ENTRY.contains, signs))
 
 
 @dataclass(frozen=True)
@@ -84,7 +91,8 @@ def page(database: Database, tenant: str, wanted: Filter, before: int | None, li
             query = query.join(audit_patients, same_row).filter_by(patient_id=wanted.patient_id)
         else:
             start = max(first, end - ROWS_PER_SEARCH)
-        query = query.where(order >= start, order < end, *wanted.sieve()).order_by(order.desc())
+        sieve = wanted.sieve(like_ignores_case=not database.is_postgres)
+        query = query.where(order >= start, order < end, *sieve).order_by(order.desc())
         events: list[Event] = []
         with connection.execute(query, execution_options={"yield_per": 500}) as found:
             for event in filter(wanted.matches, map(_decode, found.scalars())):

@@ -57,8 +57,8 @@ def mapping_changes(before: Mappings, after: Mappings) -> Iterator[Change]:
         for one in (before, after)
     )
     yield from _changes("category", old, new)
-    old, new = ({"": {"systems": one.complete_systems}} for one in (before, after))
-    yield from _changes("complete-systems", old, new)
+    systems = ({"": {"systems": one.complete_systems}} for one in (before, after))
+    yield from _changes("complete-systems", *systems)
 
 
 def effects(before: Policy, after: Policy, tenant: str) -> Iterator[Effect]:

@@ -41,6 +41,10 @@ export function listed(names: readonly string[]): string {
   return names.map(named).join(", ");
 }
 
+export function forPurposes(names: readonly string[]): string {
+  return `for ${names.includes("*") ? "any purpose" : names.map(inSentence).join(", ")}`;
+}
+
 export function optionsOf(names: readonly string[]): Option[] {
   return names.map((value) => ({ value, label: named(value) }));
 }

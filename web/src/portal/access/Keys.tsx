@@ -16,7 +16,7 @@ import {
 } from "../../ui";
 import { FormDialog } from "../parts/FormDialog";
 import { Screen, TwoLines } from "../parts/Layout";
-import { dayOf, listed, named } from "../words";
+import { dayOf, forPurposes, named } from "../words";
 import { KeyDialog } from "./KeyDialog";
 
 type Key = Schemas["KeyOnRecord"];
@@ -80,7 +80,7 @@ function KeyTable({ keys, onRevoke }: { keys: Key[]; onRevoke: (key: Key) => voi
         },
         {
           header: "Role",
-          cell: (key) => <TwoLines below={listed(key.purposes)}>{named(key.role)}</TwoLines>,
+          cell: (key) => <TwoLines below={forPurposes(key.purposes)}>{named(key.role)}</TwoLines>,
         },
         {
           header: "Reach",

@@ -4,7 +4,7 @@ import { api, call, type Schemas } from "../../api/client";
 import { useLoad } from "../../api/hooks";
 import { Badge, Button, Empty, formatDate, IconButton, Loaded, SearchField, Table } from "../../ui";
 import { Screen, TwoLines } from "../parts/Layout";
-import { dayOf, listed, named } from "../words";
+import { dayOf, forPurposes, named } from "../words";
 import { PasswordDialog, UserDialog } from "./UserDialog";
 
 type User = Schemas["User"];
@@ -64,7 +64,9 @@ function UserTable({ users, onOpen }: { users: User[]; onOpen: (open: Open) => v
         },
         {
           header: "Role",
-          cell: ({ role, purposes }) => <TwoLines below={listed(purposes)}>{named(role)}</TwoLines>,
+          cell: ({ role, purposes }) => (
+            <TwoLines below={forPurposes(purposes)}>{named(role)}</TwoLines>
+          ),
         },
         {
           header: "State",

@@ -49,7 +49,7 @@ export function AuditLog() {
           reordered.
         </Notice>
       )}
-      <div class="portal-filters">
+      <div class="portal-audit-filters">
         <TextField label="Who" placeholder="Part of a name" {...field("subject")} />
         <SelectField label="Role" options={[ANY, ...optionsOf(policy.roles)]} {...field("role")} />
         <TextField label="Action or audit id" placeholder="consent" {...field("what")} />

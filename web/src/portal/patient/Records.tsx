@@ -66,7 +66,7 @@ function Record({ record, comparing }: { record: Schemas["RecordRow"]; comparing
                   <tr>
                     <th scope="col">Field</th>
                     {comparing.viewers.map((viewer, at) => (
-                      <th key={at} scope="col">
+                      <th key={at} scope="col" class={`portal-${record.cells[at]?.state}`}>
                         {labelOf(viewer)}
                       </th>
                     ))}

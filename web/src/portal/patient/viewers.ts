@@ -2,7 +2,7 @@
 
 import type { Schemas } from "../../api/client";
 import { allowsAnything } from "../rules/inForce";
-import { named } from "../words";
+import { inSentence, named } from "../words";
 
 export type Viewer = Schemas["Viewer"];
 export type Comparing = Schemas["Comparing"];
@@ -30,5 +30,6 @@ export function viewerOf(pair: string, destination: Viewer["destination"]): View
 }
 
 export function labelOf({ role, purpose }: Viewer): string {
-  return role === purpose ? named(role) : `${named(role)}: ${named(purpose).toLowerCase()}`;
+  const isUsual = USUAL.includes(`${role} ${purpose}`);
+  return isUsual ? named(role) : `${named(role)}, for ${inSentence(purpose)}`;
 }

@@ -4,7 +4,7 @@ import type { Schemas } from "../../api/client";
 import { go, route } from "../../route";
 import { Badge, Button, counted, Empty, IconButton, Table, type Tone } from "../../ui";
 import { Facts, Screen, TwoLines } from "../parts/Layout";
-import { inSentence, listed, named, some, spaced } from "../words";
+import { forPurposes, inSentence, listed, named, some, spaced } from "../words";
 import { ChangeDialog } from "./ChangeDialog";
 import { Warnings } from "./Changes";
 import { namesIn, useRules } from "./inForce";
@@ -125,12 +125,12 @@ function RuleTable({ rules, onRemove }: { rules: Rule[]; onRemove: (rule: Rule) 
   );
 }
 
-function Who({ role, purpose, destination }: Rule) {
-  const [roles, purposes] = [namesIn(role), namesIn(purpose)];
-  const why = purposes.includes("*") ? "any purpose" : purposes.map(inSentence).join(", ");
+function Who({ role, purpose, destination, tenant }: Rule) {
+  const roles = namesIn(role);
   const where = destination === "*" ? "" : `, ${destination} only`;
+  const tenants = namesIn(tenant).includes("*") ? "" : `, in tenant ${namesIn(tenant).join(", ")}`;
   return (
-    <TwoLines below={`for ${why}${where}`}>
+    <TwoLines below={forPurposes(namesIn(purpose)) + where + tenants}>
       {roles.includes("*") ? "Any role" : listed(roles)}
     </TwoLines>
   );
