@@ -6,6 +6,7 @@ The folder's structured resources are copied under new ids. Each run is a proces
 """
 
 import argparse
+import gc
 import gzip
 import json
 import multiprocessing
@@ -57,6 +58,7 @@ def medgate(path, store):
 
 def measure(method, path):
     """Seconds, CPU-seconds and peak MB. What a method does before it yields is not timed."""
+    gc.set_threshold(50_000, 20, 100)  # As the `medgate` command does.
     with tempfile.TemporaryDirectory() as folder:
         steps = method(path, Path(folder) / "store.db")
         next(steps)

@@ -63,7 +63,8 @@ def assert_found_and_cited(gateway, patient_id, word):
 
 
 def longest_word(text):
-    return max(re.findall(r"(?<!\S)[a-z]+(?!\S)", text.lower()), key=len)
+    # In a question, "characteristics" is only a manner of asking.
+    return max(re.findall(r"(?<!\S)(?!characteristic)[a-z]+(?!\S)", text.lower()), key=len)
 
 
 def test_every_pdf_is_found_on_its_last_page_or_counted_as_damaged(gateway):

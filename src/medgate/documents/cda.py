@@ -27,7 +27,7 @@ def cda_reading(root: Element, read: ReadEmbedded) -> Reading:
     """The header is left out: it holds little but who everyone is."""
     causes: list[str] = []
     sections = [text for section in root.iter("{*}section") for text in _section(section, causes)]
-    title = f"# {title_of(root) or 'Clinical document'}"
+    title = f"# {title_of(root)}" if title_of(root) else ""
     pages = ["\n".join(filter(None, [title, *sections]))] if sections else []
     for element in root.iterfind(".//*[@representation='B64']"):
         if not element.tag.endswith("signatureText"):

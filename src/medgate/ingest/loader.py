@@ -60,7 +60,7 @@ class Loader:
         with self.shelf(self._database.writing()) as shelf:
             run = begin_run(shelf, sizes)
         yield
-        self._flush()
+        self.flush()
         # These may show that a document which was stored before them is about someone.
         if self._report.types.keys() & {"Patient", "Binary"}:
             self._review_library()
@@ -81,19 +81,19 @@ class Loader:
         if intent.in_history and self._is_behind(record.key, record.stamp, if_unsure=True):
             return
         if record.key in self._batch or record.key in self._deletions:
-            self._flush()
+            self.flush()
         self._batch[record.key] = record, intent
         for name in (record.key, *record.aliases):
             self._batch_names[name].add(record.key)
         self._bytes += len(record.body)
         if len(self._batch) >= _BATCH_RECORDS or self._bytes >= _BATCH_BYTES:
-            self._flush()
+            self.flush()
 
     def delete(self, key: str, intent: Intent) -> None:
         if intent.in_history and self._is_behind(key, intent.stamp, if_unsure=False):
             return
         if key in self._batch or key in self._deletions or len(self._deletions) >= _BATCH_RECORDS:
-            self._flush()
+            self.flush()
         self._deletions[key] = intent.stamp
 
     def find(self, name: str) -> set[str]:
@@ -120,7 +120,7 @@ class Loader:
         self._ledger.note_history(key, stamp)
         return False
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         if not self._batch and not self._deletions:
             return
         with self.shelf(self._database.writing()) as shelf:

@@ -75,7 +75,7 @@ def _record(entry: Entry, read: Sequence[Attachment]) -> Record:
     urls = [attachment.get("url") for attachment in attachments_of(resource)]
     attachments = read or detach(resource)
     body = encode(resource)
-    if _depth(body) > MAX_DEPTH and _depth(_STRING.sub(b"", body)) > MAX_DEPTH:
+    if _is_too_deep(body) and _is_too_deep(_STRING.sub(b"", body)):
         raise InvalidInputError(f"it is nested more than {MAX_DEPTH} levels deep")
     if siblings:
         body = rewrite(body, lambda reference: siblings.get(reference, reference))
@@ -91,7 +91,9 @@ def _record(entry: Entry, read: Sequence[Attachment]) -> Record:
     for attachment in attachments:
         digest.update(attachment.body or b"")
     meta, subject = resource.get("meta", {}), local(subject_of(resource))
-    stamp = Stamp.of(meta.get("lastUpdated"), meta.get("versionId"))
+    stamp = entry.intent.stamp
+    if meta.get("lastUpdated") or meta.get("versionId"):
+        stamp = Stamp.of(meta.get("lastUpdated"), meta.get("versionId")).or_else(stamp)
     subsetted = is_subsetted(resource)
     if subsetted and resource["resourceType"] in LIBRARY_TYPES:
         # The subject may be among what was left out.
@@ -100,7 +102,7 @@ def _record(entry: Entry, read: Sequence[Attachment]) -> Record:
         key=key,
         subject=subject,
         digest=digest.digest(),
-        stamp=stamp.or_else(entry.intent.stamp),
+        stamp=stamp,
         subsetted=subsetted,
         body=body,
         aliases=_aliases(entry) - {key, UUID_PREFIX + resource["id"]},
@@ -115,5 +117,6 @@ def _aliases(entry: Entry) -> frozenset[str]:
     return frozenset([*searches, entry.full_url] if entry.full_url else searches)
 
 
-def _depth(encoded: bytes) -> int:
-    return max(accumulate(memoryview(encoded.translate(_STEP, _NOT_BRACKETS)).cast("b")))
+def _is_too_deep(encoded: bytes) -> bool:
+    steps = encoded.translate(_STEP, _NOT_BRACKETS)
+    return len(steps) > MAX_DEPTH and max(accumulate(memoryview(steps).cast("b"))) > MAX_DEPTH
