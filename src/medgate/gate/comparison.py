@@ -104,9 +104,10 @@ class Comparison:
                 purposes=(viewer.purpose,),
                 destination=viewer.destination,
                 practitioner=None,
+                upstream=None,
             )
             with Passage(parts, caller, "compare") as passage:
-                permit, _ = passage._permit(whole)
+                permit, _ = passage.permit(whole)
             self._columns.append(Differences(whole, caller, permit, rulebook))
 
     def side_by_side(self) -> SideBySide:

@@ -67,12 +67,11 @@ class Office:
         self._audit(officer, "key.revoke")
 
     def add_consent(self, officer: Caller, consent: Consent) -> None:
-        self._check_consent(officer.tenant, consent)
-        self._save_consent(officer, "consent.add", consent)
+        self._save_consent(officer, "consent.add", self._checked(officer.tenant, consent))
 
     def replace_consent(self, officer: Caller, old_id: str, consent: Consent) -> None:
         """The old one stays on record, revoked."""
-        self._check_consent(officer.tenant, consent)
+        consent = self._checked(officer.tenant, consent)
         old = self.consents.consent(officer.tenant, old_id)
         if old.patient_id != consent.patient_id:
             raise InvalidInputError("That consent is another patient's.")
@@ -84,6 +83,7 @@ class Office:
 
     def consents_of(self, officer: Caller, patient_id: str) -> list[Consent]:
         """Reading them is audited, since the category that a consent names can reveal it."""
+        patient_id = self._filed_under(officer.tenant, patient_id) or patient_id
         found = self.consents.consents(officer.tenant, [patient_id])
         patients = [patient_id] if found else []
         self._audit(officer, "consent.list", patients=patients, consents=[one.id for one in found])
@@ -149,11 +149,18 @@ class Office:
             if unknown := [name for name in names if name not in known]:
                 raise InvalidInputError(f"Unknown {kind} {unknown[0]!r}: use {', '.join(known)}.")
 
-    def _check_consent(self, tenant: str, consent: Consent) -> None:
-        if self.gate.parts.charts.chart(tenant, consent.patient_id) is None:
+    def _filed_under(self, tenant: str, patient_id: str) -> str | None:
+        """A live patient answers to two ids, and the gate looks for consents under one."""
+        charts = self.gate.parts.charts
+        chart = charts.chart(tenant, patient_id)
+        return None if chart is None else chart.patient_id if charts.is_live(chart) else patient_id
+
+    def _checked(self, tenant: str, consent: Consent) -> Consent:
+        if (patient_id := self._filed_under(tenant, consent.patient_id)) is None:
             raise NotFoundError("There is no patient with that id.")
         categories = (*consent.deny, *consent.opt_in)
         self.check_names(tenant, purposes=consent.purposes, categories=categories)
+        return consent.model_copy(update={"patient_id": patient_id})
 
     def _save_consent(self, officer: Caller, action: str, consent: Consent) -> None:
         self._audit(officer, action, patients=[consent.patient_id], consents=[consent.id])

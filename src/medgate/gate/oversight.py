@@ -18,10 +18,11 @@ from medgate.fhir.identity import Identity, identifier_term
 from medgate.fhir.typeahead import Typed
 from medgate.gate.comparison import Comparison, Viewer
 from medgate.gate.consent_record import ChartConsent, RecordedConsent, chart_consents, with_history
-from medgate.gate.finder import Finder
+from medgate.gate.finder import Finder, inquiry_for
 from medgate.gate.office import OFFICER_ROLE, Office
 from medgate.policy.caller import Caller
 from medgate.sources.interface import ChartSource
+from medgate.sources.router import Router
 from medgate.store.connections import Connections, SourceStatus
 from medgate.store.database import Database
 from medgate.store.holdings import Holding, holdings
@@ -59,6 +60,7 @@ class Oversight:
         """By words of a name, a birth date, a record number or an id."""
         typed = Typed.of(query)
         found = self._charts.identities(officer.tenant, self.finder.terms(officer.tenant, typed))
+        found += self._charts.inquire(officer.tenant, inquiry_for(typed))
         shown = typed.ranked(found)[:MOST_PATIENTS_FOUND]
         self._record(officer, "patient.find", patients=[one.patient_id for one in shown])
         return shown
@@ -148,7 +150,7 @@ class Oversight:
         return holdings(self.database, officer.tenant), self.connections.statuses(officer.tenant)
 
     @property
-    def _charts(self) -> ChartSource:
+    def _charts(self) -> Router:
         return self.office.gate.parts.charts
 
     def _chart(self, officer: Caller, patient_id: str) -> Chart:

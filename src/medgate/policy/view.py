@@ -38,7 +38,7 @@ class View:
 
 def view_for(policy: Policy, caller: Caller) -> View:
     alike = replace(caller, subject="", purposes=(caller.purpose,), patients=None, model=None)
-    return _view(policy, replace(alike, practitioner=None))
+    return _view(policy, replace(alike, practitioner=None, upstream=None))
 
 
 @lru_cache(maxsize=512)

@@ -46,8 +46,9 @@ export function ConsentDialog({ patient_id, from, replacing, onClose }: Props) {
     insist(isComplete, "Choose the purposes that this is for.");
     insist(!both, `${named(both ?? "")} cannot be both withheld and opted in to.`);
     insist(!terms.end || Date.parse(terms.end) > Date.now(), "The last day has already passed.");
-    const replaces = replacing?.id;
-    await call(api.POST("/api/portal/consents", { body: { patient_id, terms, replaces } }));
+    // It may be filed under a record that was merged into this one.
+    const body = { patient_id: replacing?.patientId ?? patient_id, terms, replaces: replacing?.id };
+    await call(api.POST("/api/portal/consents", { body }));
     onClose();
   };
   const optIns = rules.policy.optIn?.map(({ category }) => category) ?? [];
