@@ -1,6 +1,6 @@
 """Times an import against a bare loop of json.loads and executemany, and measures its memory.
 
-    python bench/importing.py FOLDER_OF_NDJSON [--copies 3]
+    python bench/importing.py FOLDER_OF_NDJSON [--copies 2]
 
 The folder's structured resources are copied under new ids. Each run is a process of its own.
 """
@@ -76,7 +76,7 @@ def apart(function, *arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--copies", type=int, default=3)
+    parser.add_argument("--copies", type=int, default=2)
     options = parser.parse_args()
     print("resources  MB    bare s  import s  ratio  CPU ratio  peak MB")
     for copies in (options.copies, options.copies * 10):

@@ -52,7 +52,7 @@ def import_records(
     if as_json:
         show_json_lines([{field.name: getattr(report, field.name) for field in fields(report)}])
     else:
-        show("\n".join(_summary(report)))
+        show("\n".join(summary(report)))
     for line in _some(report.problems):
         tell(line)
     if report.problems:
@@ -94,9 +94,10 @@ def _progress_bar() -> Iterator[Progress]:
         )
 
 
-def _summary(report: Report) -> Iterator[str]:
+def summary(report: Report) -> Iterator[str]:
+    origin = f" from {report.files:,} files" if report.files else ""
     yield (
-        f"Read {report.types.total():,} resources from {report.files:,} files: "
+        f"Read {report.types.total():,} resources{origin}: "
         f"{report.added:,} added, {report.updated:,} updated, {report.unchanged:,} unchanged."
     )
     if report.types:
