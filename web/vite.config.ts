@@ -31,8 +31,10 @@ const plainGraph: Plugin = {
 };
 
 export default defineConfig({
+  // Relative, so that a proxy can serve MedGate under a path.
+  base: "./",
   plugins: [pdfAssets, plainGraph],
-  define: { PDF_ASSETS: JSON.stringify(`/${PDF_ASSETS}`) },
+  define: { PDF_ASSETS: JSON.stringify(PDF_ASSETS) },
   build: {
     outDir: BUNDLE,
     emptyOutDir: true,

@@ -15,7 +15,7 @@ export class ApiError extends Error {
   }
 }
 
-export const api = createClient<paths>();
+export const api = createClient<paths>({ baseUrl: "." });
 
 /** The body of a reply. Anything else is thrown, with a message fit to show. */
 export async function call<Data>(

@@ -4,5 +4,7 @@ export * from "./Fields";
 export * from "./format";
 export { Failed, Loaded, onDemand } from "./Loaded";
 export * from "./States";
+export { saveFile } from "./saveFile";
 export { type Column, Table } from "./Table";
 export { type Tab, Tabs } from "./Tabs";
+export { useWidth } from "./useWidth";

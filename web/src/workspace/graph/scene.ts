@@ -1,0 +1,183 @@
+/** The 3D view. It draws a frame only while something moves. */
+
+import ForceGraph3D, { type ForceGraph3DInstance } from "3d-force-graph";
+import type { PerspectiveCamera } from "three";
+import type { OrbitControls } from "three/examples/jsm/controls/OrbitControls.js";
+import { drawLabels } from "./labels";
+import { arrange, type Body } from "./layout";
+import type { Dot, Drawing } from "./model";
+
+type Link = { source: string | Body; target: string | Body };
+export type Emphasis = { lit: Set<string>; selected?: string };
+
+const RADIUS_PER_SIZE = 0.62;
+const PICK_PIXELS = 14;
+const LABEL_ORDER = ["patient", "condition", "medication", "allergy", "visit", "family_history"];
+
+const idOf = (end: string | Body) => (typeof end === "string" ? end : end.id);
+const isCalm = () => matchMedia("(prefers-reduced-motion)").matches;
+
+export class Scene {
+  readonly #graph: ForceGraph3DInstance<Body, Link>;
+  readonly #labels = document.createElement("canvas");
+  readonly #resizes: ResizeObserver;
+  #emphasis: Emphasis = { lit: new Set() };
+  #hovered?: string;
+  #frame = 0;
+  #awakeUntil = 0;
+  /** Until the reader moves the camera, it keeps the whole graph in view. */
+  #fitted = true;
+
+  constructor(element: HTMLElement) {
+    this.#labels.className = "graph-labels";
+    const labeller = { domElement: this.#labels, setSize() {}, render: () => this.#label() };
+    const options = { controlType: "orbit" as const, extraRenderers: [labeller] };
+    this.#graph = (
+      new ForceGraph3D(element, options) as unknown as ForceGraph3DInstance<Body, Link>
+    )
+      .pauseAnimation()
+      .backgroundColor("rgba(0,0,0,0)")
+      .showNavInfo(false)
+      .enablePointerInteraction(false)
+      .enableNodeDrag(false)
+      .nodeRelSize(RADIUS_PER_SIZE)
+      .nodeVal(({ node }) => node.size ** 3)
+      .nodeOpacity(1)
+      .linkOpacity(1)
+      .linkDirectionalParticleWidth(3.5)
+      .linkDirectionalParticleSpeed(0.03)
+      .cooldownTicks(0)
+      .onEngineStop(() => this.#fitted && this.fit());
+    this.#graph.d3Force("charge")?.strength(-110);
+    this.#graph.d3Force("link")?.distance(48);
+    this.#controls.addEventListener("change", () => this.wake());
+    this.#controls.addEventListener("start", () => {
+      this.#fitted = false;
+    });
+    this.#resizes = new ResizeObserver(() => {
+      if (!element.clientWidth) return;
+      this.#graph.width(element.clientWidth).height(element.clientHeight);
+      setTimeout(() => (this.#fitted ? this.fit() : this.wake()), 20);
+    });
+    this.#resizes.observe(element);
+  }
+
+  get #controls() {
+    return this.#graph.controls() as OrbitControls;
+  }
+
+  show({ dots, links }: Drawing): void {
+    const nodes: Body[] = dots.map((dot) => ({ ...dot }));
+    this.#fitted = true;
+    this.#graph
+      .nodeResolution(nodes.length > 400 ? 8 : 20)
+      .warmupTicks(Math.max(30, Math.min(250, 80_000 / nodes.length)))
+      .d3Force("arrange", arrange(nodes))
+      .graphData({ nodes, links: links.map((link) => ({ ...link })) });
+    this.wake(100);
+  }
+
+  emphasise(emphasis: Emphasis): void {
+    const { lit, selected } = emphasis;
+    const isLit = (link: Link, among = lit) =>
+      among.has(idOf(link.source)) && among.has(idOf(link.target));
+    const stands = (link: Link) =>
+      isLit(link) || idOf(link.source) === selected || idOf(link.target) === selected;
+    const before = this.#emphasis.lit;
+    this.#emphasis = emphasis;
+    this.#graph
+      .nodeColor(({ id, node }) =>
+        !lit.size || lit.has(id) || id === selected ? node.color : `${node.color}38`,
+      )
+      .linkColor((link) => (stands(link) ? "#2aa5b3d0" : lit.size ? "#8796a530" : "#8796a560"))
+      .linkDirectionalParticleColor(() => "#2aa5b3")
+      .linkWidth((link) => (stands(link) ? 0.9 : 0));
+    const newly = this.#graph.graphData().links.filter((one) => isLit(one) && !isLit(one, before));
+    const pulses = isCalm() ? [] : newly.slice(0, 100);
+    for (const link of pulses) this.#graph.emitParticle(link);
+    this.wake(100);
+  }
+
+  /** The sphere nearest to a point of the view, if it is near enough to be meant. */
+  at(x: number, y: number): Dot | undefined {
+    let [nearest, least] = [undefined as Dot | undefined, PICK_PIXELS];
+    for (const spot of this.#spots()) {
+      const distance = Math.hypot(spot.x - x, spot.y - y) - spot.radius;
+      if (distance < least) [nearest, least] = [spot.body, distance];
+    }
+    return nearest;
+  }
+
+  hover(id: string | undefined): void {
+    if (id === this.#hovered) return;
+    this.#hovered = id;
+    this.#label();
+  }
+
+  fit(): void {
+    this.#fitted = true;
+    this.#graph.zoomToFit(0, 24);
+    this.wake();
+  }
+
+  zoom(factor: number): void {
+    this.#fitted = false;
+    const { target } = this.#controls;
+    this.#graph.camera().position.sub(target).divideScalar(factor).add(target);
+    this.wake();
+  }
+
+  wake(milliseconds = 0): void {
+    this.#awakeUntil = Math.max(this.#awakeUntil, performance.now() + milliseconds);
+    this.#frame ||= requestAnimationFrame(() => {
+      const isLast = performance.now() > this.#awakeUntil && !this.#isPulsing();
+      this.#frame = 0;
+      this.#graph.resumeAnimation().pauseAnimation();
+      if (!isLast) this.wake();
+    });
+  }
+
+  close(): void {
+    this.#resizes.disconnect();
+    cancelAnimationFrame(this.#frame);
+    this.#frame = -1;
+    this.#graph._destructor();
+    this.#graph.renderer().forceContextLoss();
+  }
+
+  /** Particles move by the frame, so on a slow screen they outlast any clock. */
+  #isPulsing(): boolean {
+    type Pulsing = { __singleHopPhotonsObj?: { children: unknown[] } };
+    const links = this.#graph.graphData().links as Pulsing[];
+    return links.some((link) => link.__singleHopPhotonsObj?.children.length);
+  }
+
+  #spots() {
+    const camera = this.#graph.camera() as PerspectiveCamera;
+    const focus = this.#graph.height() / 2 / Math.tan((camera.fov * Math.PI) / 360);
+    return this.#graph.graphData().nodes.flatMap((body) => {
+      const { x = 0, y = 0, z = 0 } = body;
+      const depth = -camera.position.clone().set(x, y, z).applyMatrix4(camera.matrixWorldInverse).z;
+      const radius = (body.node.size * RADIUS_PER_SIZE * focus) / depth;
+      return depth > 0 ? [{ body, ...this.#graph.graph2ScreenCoords(x, y, z), radius }] : [];
+    });
+  }
+
+  #label(): void {
+    if (!this.#graph) return;
+    const { lit, selected } = this.#emphasis;
+    const [width, height] = [this.#graph.width(), this.#graph.height()];
+    const labels = this.#spots().flatMap(({ body, ...spot }) => {
+      const isPointed = body.id === selected || body.id === this.#hovered;
+      const inView = spot.x > 0 && spot.x < width && spot.y > 0 && spot.y < height;
+      if (!inView || (lit.size && !lit.has(body.id) && !isPointed)) return [];
+      const order = LABEL_ORDER.indexOf(body.node.type);
+      const rank = isPointed ? -1 : order < 0 ? LABEL_ORDER.length : order;
+      return [{ ...spot, text: body.label, strong: rank < 1, rank }];
+    });
+    drawLabels(
+      this.#labels,
+      labels.sort((a, b) => a.rank - b.rank),
+    );
+  }
+}
