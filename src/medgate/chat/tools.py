@@ -88,7 +88,11 @@ class Tools:
         patient_ids, parts = self._patients_meant(request.query)
         # A name or date that the model has guessed must find no more than a wrong guess does.
         spans = consultation.briefing.find(request.query)
-        guesses = [span for span in spans if span.entity or span.kind == "DATE"]
+        guesses = [
+            span
+            for span in spans
+            if span.entity or span.kind == "DATE" or " " in request.query[span.start : span.end]
+        ]
         parts += [_BY_DATE] * any(span.kind == "DATE" for span in guesses)
         query = consultation.tokens.reveal(_replaced(request.query, guesses, _MATCHES_NOTHING))
         revealed = request.model_copy(update={"query": query})

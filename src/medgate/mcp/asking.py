@@ -1,5 +1,6 @@
 """`AskGatekeeper`: the gatekeeper's cited facts, from the chart as it was released."""
 
+from collections.abc import Iterable
 from datetime import date, timedelta
 
 from medgate.chat.gatekeeper import Piece, Request, look_up
@@ -23,7 +24,7 @@ _WIDENED = "Because of the shift, the period asked for was begun a year earlier.
 
 
 def ask(call: Call, asked: Question) -> Release[Data]:
-    def answer(chart: Chart) -> Data:
+    def answer(chart: Chart, library: Iterable[Chart]) -> Data:
         today, query, caveats = date.today(), asked.query, []
         if DATES_SHIFTED in shaping_of(chart) and (widened := _widened(query, today)):
             query = widened
@@ -38,11 +39,12 @@ def ask(call: Call, asked: Question) -> Release[Data]:
                 return piece.text
             return f"{piece.text} [{numbers.setdefault(piece.source, len(numbers) + 1)}]"
 
-        lines = ["".join(map(cited, line)) for line in look_up(chart, (), request, today).lines]
+        reply = look_up(chart, library, request, today, call.searcher.engine(call.caller.tenant))
+        lines = ["".join(map(cited, line)) for line in reply.lines]
         sources = [{"ref": number} | source._asdict() for source, number in numbers.items()]
         return {"caveats": caveats, "answer": "\n".join(lines), "sources": sources}
 
-    return call.read(asked.patient_id, answer, _CLINICAL)
+    return call.consult(asked.patient_id, answer, _CLINICAL)
 
 
 def _widened(query: str, today: date) -> str | None:

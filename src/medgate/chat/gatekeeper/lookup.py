@@ -124,7 +124,10 @@ def _gaps(chart: Chart) -> list[Row]:
     }
     unread = " and ".join(counted(count, noun) for noun, count in gaps.items() if count)
     notice = fixed(f"{unread} in this chart could not be read, and may hold more.")
-    importing = fixed("An import has not finished, so this chart may be incomplete.")
+    importing = fixed(
+        "An import has not finished, or the source sent only part of this chart,"
+        " so it may be incomplete."
+    )
     return [Row((notice,))] * bool(unread) + [Row((importing,))] * chart.incomplete
 
 

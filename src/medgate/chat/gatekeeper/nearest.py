@@ -3,14 +3,18 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, islice, takewhile, zip_longest
+from typing import NamedTuple
 
 from medgate.chat.gatekeeper.entries import TITLES, Entry, grouped, index_of
 from medgate.chat.gatekeeper.likeness import Embed, likeness
 from medgate.chat.gatekeeper.plan import Doubt
 from medgate.chat.gatekeeper.reply import Row, Section
 from medgate.chat.gatekeeper.rows import Want
+from medgate.chat.gatekeeper.subjects import places_of
 from medgate.chat.gatekeeper.topics import brief_rows
+from medgate.chat.gatekeeper.vocabulary import vocabulary
 from medgate.fhir.chart import Chart
 from medgate.fhir.derived import per_chart
 from medgate.search.engine import Engine
@@ -30,8 +34,16 @@ _QUALIFIERS = re.compile(
 _MOST_DOUBTS = 6
 _MOST_NAMES = 2000
 _IN_FULL = 2
-_REACH = {"lost": (40, -1.0), "partly": (14, 0.15), "found": (4, 0.48)}
+_BY_AN_ALIAS, _SHORTEST_ALIAS = 0.8, 6
+_REACH = {"lost": (40, -1.0), "partly": (14, 0.15), "phrasing": (8, 0.33), "found": (4, 0.48)}
 """By how the words fared: how many entries are shown, and how alike they must be."""
+
+
+class _Run(NamedTuple):
+    entries: list[Entry]
+    name: str
+    """What they share, as a person would say it."""
+    aliases: list[str]
 
 
 def nearest_sections(
@@ -60,8 +72,15 @@ def _nearest(
 ) -> Iterator[tuple[list[Entry], Want]]:
     runs, words = _runs(chart), doubt.clause.words
     most, least = _REACH[doubt.outcome]
-    scores = likeness(words, doubt.clause.telling or words, list(runs), embed)
-    scored = sorted(zip(scores, runs.values(), strict=True), key=lambda pair: -pair[0])
+    names = list({name: None for run in runs for name in (run.name, *run.aliases)})
+    alike = dict(
+        zip(names, likeness(words, doubt.clause.telling or words, names, embed), strict=True)
+    )
+
+    def score(run: _Run) -> float:
+        return float(max([alike[run.name], *(_BY_AN_ALIAS * alike[one] for one in run.aliases)]))
+
+    scored = sorted(((score(run), run.entries) for run in runs), key=lambda pair: -pair[0])
     near = (run for _, run in takewhile(lambda pair: pair[0] > least, scored))
     fresh = (run for run in near if not any(entry.fact.key in said for entry in run))
     for place, run in enumerate(islice(fresh, most)):
@@ -70,8 +89,7 @@ def _nearest(
 
 
 @per_chart
-def _runs(chart: Chart) -> dict[str, list[Entry]]:
-    """The entries of each name, by that name as a person would say it."""
+def _runs(chart: Chart) -> list[_Run]:
     index = index_of(chart)
     entries = (
         entry
@@ -80,12 +98,22 @@ def _runs(chart: Chart) -> dict[str, list[Entry]]:
         and (entry.fact["conclusion"] or not index.parts_of(entry))
         and (entry.topic != "reports" or entry.fact.key not in chart.documents)
     )
-    runs: dict[str, list[Entry]] = {}
+    runs = []
     for run in grouped(entries, lambda entry: (entry.topic, entry.fact.name))[:_MOST_NAMES]:
         fact, topic = run[0].fact, run[0].topic
         name = _QUALIFIERS.sub("", fact["condition"] or fact.name)
         name = _SAID_OF.get(topic, "{}").format(" ".join(name.lower().split()))
-        while name in runs:
-            name += " "
-        runs[name] = run
+        runs.append(_Run(run, name, _aliases(run[0].about, topic)))
     return runs
+
+
+@lru_cache(maxsize=20_000)
+def _aliases(about: str, topic: str) -> list[str]:
+    """The listed words for it and for its classes, as "clot buster" is for alteplase."""
+    return [
+        phrase.lower()
+        for concept in vocabulary().concepts.values()
+        if concept.names(about) and topic in places_of(concept)
+        for phrase in concept.asked_as
+        if len(phrase) >= _SHORTEST_ALIAS
+    ]

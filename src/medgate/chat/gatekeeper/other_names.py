@@ -52,9 +52,8 @@ def synonyms_in(request: str) -> dict[int, list[str]]:
 def names_no_one(word: str) -> bool:
     """The chat blanks a name that a model guessed right, so a wrong guess must count no more."""
     known = look_up(word.lower())
-    commonness = max(known.given, known.family, known.place)
-    is_plain = word.islower() and known.is_everyday and (commonness < 2 or known.clinical > 1)
-    return known.is_word and (not commonness or is_plain)
+    is_listed = "".join(terms(word)) in vocabulary().words
+    return is_listed or (known.is_word and not (known.is_name or known.place))
 
 
 def is_plain_english(word: str) -> bool:

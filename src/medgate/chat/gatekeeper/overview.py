@@ -22,7 +22,7 @@ _KEY_RESULTS = {
     "labs": ("hemoglobin A1c", "creatinine", "eGFR", "hemoglobin", "LDL", "INR", "viral load"),
     "vitals": ("blood pressure", "heart rate", "oxygen saturation", "weight", "BMI"),
 }
-_MOST_PROBLEMS = 20
+_MOST_PROBLEMS = 25
 _MOST_ABNORMAL = 10
 _MOST_ROWS = 6
 
@@ -51,6 +51,8 @@ def standing_sections(chart: Chart, today: date) -> list[Section]:
     index = index_of(chart)
     sections = _problems(index) + listing("medications", index.of("medications"), _CURRENT)
     sections += topic_sections(chart, "allergies", _CURRENT, today)[:1]
+    sections += _brief("Vital signs, the latest of each:", "vitals", index.of("vitals"), most=10)
+    sections += listing("visits", past_visits(chart, today), Want(frozenset({"latest"})))
     return [section._replace(is_vital=False, is_spare=True) for section in sections if section.rows]
 
 
@@ -74,12 +76,7 @@ def _problems(index: Index) -> list[Section]:
     problems = index.of("problems")
     if any(is_current(entry.fact) and not is_social(entry) for entry in problems):
         now, *rest = listing("problems", problems, _CURRENT)
-        medical = {
-            entry.fact.name.lower()
-            for entry in problems
-            if is_current(entry.fact) and not is_social(entry)
-        }
-        return [shortened(now, min(len(medical), _MOST_PROBLEMS), "problems"), *rest]
+        return [shortened(now, _MOST_PROBLEMS, "problems"), *rest]
     sections = listing("problems", problems, Want())
     return [shortened(section, _MOST_ROWS, "problems") for section in sections]
 

@@ -19,11 +19,13 @@ from medgate.graph.terms import STOP_WORDS, WORD, terms
 _ALWAYS_WHOLE = ("allergies", "family_history", "devices", "references", "demographics")
 # "Labs for lupus" may want any lab, though none is recorded as being for lupus.
 _WHOLE_IF_UNMATCHED = ("medications", "labs", "vitals", "immunizations")
+# "A summary for a referral" is of the patient, and "a summary of labs" is not.
+_WITH_AN_OVERVIEW = {"overview", "orders", "appointments", "demographics"}
 # Topics in which a listed name leaves no doubt about what is meant.
 _EXACT = ("labs", "vitals", "medications", "immunizations", "visits")
 
 
-Outcome = Literal["lost", "partly", "found"]
+Outcome = Literal["lost", "partly", "phrasing", "found"]
 
 
 class Doubt(NamedTuple):
@@ -32,7 +34,7 @@ class Doubt(NamedTuple):
     clause: Clause
     want: Want
     outcome: Outcome
-    """Whether none of them was understood, only some, or all."""
+    """Whether none of them was understood, only some, all but everyday ones, or all."""
 
 
 @dataclass
@@ -86,13 +88,17 @@ def _fall_back(
         plan.topics = dict.fromkeys(_topics_by_default(usual, is_overview), usual)
         if not is_overview:
             plan.evidence = _behind_phrasing(chart, set(terms(question.text)), usual)
-            plan.doubts.append(Doubt(Clause(words=WORD.findall(question.text)), usual, "found"))
-    elif not plan.topics and all(map(_is_lost, plan.evidence)):
-        is_unplaced = any(doubt.outcome == "lost" for doubt in plan.doubts)
+            plan.doubts.append(Doubt(Clause(words=WORD.findall(question.text)), usual, "phrasing"))
+    elif not any(found.main for found in plan.evidence) and not plan.topics:
+        is_unplaced = all(map(_is_lost, plan.evidence))
         if is_unplaced and question.since_last_visit:
             plan.topics = {"changes": usual}
-        else:
-            plan.is_adrift = is_unplaced
+            return
+        plan.is_adrift = is_unplaced
+        plan.doubts = [
+            doubt._replace(outcome="lost") if doubt.outcome == "phrasing" or is_unplaced else doubt
+            for doubt in plan.doubts
+        ]
 
 
 def _is_lost(found: Evidence) -> bool:
@@ -116,7 +122,7 @@ def _is_overview(clauses: Sequence[Clause], modes: frozenset[str]) -> bool:
         or ("complaint" in modes and topics <= {"overview", "references"})
         or any(
             any(part.is_symptom for subject in clause.subjects for part in subject)
-            or (not clause.subjects and set(clause.topics) == {"overview"})
+            or (not clause.subjects and set(clause.topics) <= _WITH_AN_OVERVIEW)
             for clause in clauses
             if "overview" in clause.topics
         )
@@ -163,13 +169,18 @@ def _outcome(
     """None if there is no doubt of what the clause means."""
     if strays:
         is_placed = any(each.main and each.known.topic for each in found) or clause.topics
-        is_phrasing = all(part.is_plain or part.topic or is_weak(part) for part in strays)
-        return "lost" if not is_placed else "found" if is_phrasing else "partly"
+        if all(part.is_plain or part.topic or is_weak(part) for part in strays):
+            return "phrasing"
+        return "partly" if is_placed else "lost"
+    if clause.topics and any(
+        each.lacking and each.known.topic not in clause.topics for each in found
+    ):
+        return "partly"  # As in "glucose intolerance", which is neither a test nor an allergy.
     if any(each.known.topic not in _EXACT for each in found) and "notes" not in clause.topics:
         return "found" if any(each.known.topic for each in found) else "partly"
     # One system's order is another's procedure, or the answer on a form.
     is_elsewhere = {"orders", "devices", "reports", "appointments", "care_plans"} & {*clause.topics}
-    return "found" if is_elsewhere and not found else None
+    return "phrasing" if is_elsewhere and not found else None
 
 
 def _is_narrowed(topic: str, found: Sequence[Evidence], by_any: bool) -> bool:

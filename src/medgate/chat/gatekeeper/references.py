@@ -13,7 +13,6 @@ from medgate.chat.gatekeeper.reply import Piece, Row, Section, fixed
 from medgate.chat.gatekeeper.results import is_abnormal, plain_name, series_of
 from medgate.chat.gatekeeper.rows import is_current
 from medgate.chat.gatekeeper.topics import is_social
-from medgate.chat.gatekeeper.vocabulary import vocabulary
 from medgate.fhir.chart import Chart
 from medgate.graph import DiseaseReference, build_graph
 from medgate.graph.diseases import Fit, fitting_rare_diseases, fitting_references
@@ -68,13 +67,12 @@ def _shared(fit: Fit, asked: Sequence[Finding]) -> int:
 def _asked(question: Question) -> list[Finding]:
     """A loose word counts only if it names something, and could name no one."""
     telling = {word.lower() for clause in question.clauses for word in clause.telling}
-    listed = vocabulary().words
     return [
         finding
         for finding in findings_in(question.text[:_LONGEST_READ])
         if finding.term
         or finding.concept
-        or ((word := finding.words[0]) in telling and (names_no_one(word) or word in listed))
+        or ((word := finding.words[0]) in telling and names_no_one(word))
     ][:_MOST_FINDINGS]
 
 

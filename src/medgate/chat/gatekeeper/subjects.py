@@ -58,6 +58,10 @@ def matching(index: Index, subject: Subject, topics: Collection[str] = TITLES) -
     ]
 
 
+def places_of(concept: Concept) -> Collection[str]:
+    return _FOUND_IN.get(concept.topic, TITLES) if concept.label else TITLES
+
+
 def findable_parts(chart: Chart, subject: Subject) -> list[Subject]:
     """The subject if anything holds it whole, or else those of its parts that can be looked for."""
     index = index_of(chart)
@@ -86,6 +90,9 @@ def evidence_for(chart: Chart, subject: Subject, topics: Sequence[str], want: Wa
         for entry in matching(index, (other,), [other.topic])
         if entry.topic != "medications" or scope or is_current(entry.fact)
     ]
+    if want.any("symptoms"):
+        began = {entry.fact.date for entry in main if entry.topic == "problems"}
+        related += [entry for entry in index.of("problems") if entry.fact.date in began - {""}]
     is_only_mentioned = known.label and not any(known.names(entry.about) for entry in main)
     has_one_home = known.topic in ("problems", "medications") or is_only_mentioned
     sought = scope or ([known.topic] if has_one_home else [])
@@ -116,7 +123,7 @@ def _main_and_asides(
             for entry in found
             if entry.topic != "medications" or any(map(entry.about.startswith, known.phrases()))
         ]
-    places = _FOUND_IN.get(known.topic, TITLES) if known.label else TITLES
+    places = places_of(known)
     fitting = [entry for entry in found if entry.topic in places]
     named = [entry for entry in fitting if all(part.names(entry.about) for part in subject)]
     at_home = [entry for entry in named if is_a_test and entry.topic == known.topic]

@@ -30,6 +30,7 @@ class Concept:
     is_plain: bool = False
     """An everyday word, which may be no more than phrasing."""
     found_as: list[str] = field(default_factory=list)
+    asked_as: list[str] = field(default_factory=list)
     unless: list[str] = field(default_factory=list)
     members: list["Concept"] = field(default_factory=list)
     related: list["Concept"] = field(default_factory=list)
@@ -89,6 +90,7 @@ def vocabulary() -> Vocabulary:
                 getattr(meanings[stems], table).append(name)
     concepts: dict[str, Concept] = {}
     for phrase, concept in _read_concepts(concepts):
+        concept.asked_as.append(phrase)
         meaning = meanings[tuple(terms(phrase))]
         # A class may list a name that has an entry of its own, which is the more exact.
         if meaning.concept is None or len(concept.found_as) < len(meaning.concept.found_as):
