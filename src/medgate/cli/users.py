@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from medgate.cli.terminal import listed, show_json_lines, tell
+from medgate.errors import InvalidInputError
 
 app = typer.Typer(help="Manage who can sign in with a password.", no_args_is_help=True)
 
@@ -83,4 +84,7 @@ def _new_password() -> str:
     """Never an argument, which other users of the machine and the shell's history would see."""
     if sys.stdin.isatty():
         return str(typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
-    return sys.stdin.buffer.readline().decode("utf-8-sig").rstrip("\r\n")
+    try:
+        return sys.stdin.buffer.readline().decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise InvalidInputError("The password must be in UTF-8.") from None

@@ -26,7 +26,7 @@ _MONTH_FIRST = re.compile(rf"\b{_MONTH} {_DAY}{_YEAR}", re.IGNORECASE)
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?[-/.]?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
 _DAY_IN_FULL = re.compile(r"\d{4}-\d\d-\d\d")
-_LABEL = re.compile(r"\b(?:mrn|dob)\b", re.IGNORECASE)
+_LABEL = re.compile(r"\b(?:mrn|dob)(?!-?\w)[ :#-]*", re.IGNORECASE)
 _NUMBERED_NAME = re.compile(r"[^\W\d_]{2,}\d+")
 
 

@@ -87,9 +87,10 @@ class Credentials:
     def holder(self, kind: Kind, secret: str) -> Holder:
         with self._database.reading() as connection:
             row = connection.execute(_FIND, _wanted(kind, secret)).first()
-        stored, created, expires = row or ({}, 0, 0)
-        caller = _caller(kind, stored or None)
-        return Holder(caller, stored.get("name") or caller.subject, created, expires)
+        if row is None:
+            raise _invalid(kind)
+        caller = _caller(kind, row.caller)
+        return Holder(caller, row.caller.get("name") or caller.subject, row.created, row.expires)
 
     def extend(self, kind: Kind, secret: str, until: float) -> None:
         with self._database.writing(_LANE) as connection:
@@ -132,5 +133,9 @@ def _wanted(kind: Kind, secret: str) -> dict[str, object]:
 
 def _caller(kind: Kind, stored: object) -> Caller:
     if stored is None:
-        raise UnauthenticatedError(f"The {kind} is unknown, expired or no longer valid.")
+        raise _invalid(kind)
     return msgspec.convert(stored, Caller)
+
+
+def _invalid(kind: Kind) -> UnauthenticatedError:
+    return UnauthenticatedError(f"The {kind} is unknown, expired or no longer valid.")

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.records import patient
 from tests.server.portal.desk import JOHN, MARY, Desk
 
 
@@ -114,3 +115,16 @@ def test_a_consent_in_the_chart_is_listed_by_what_it_does(desk):
         ["billing", "prior-auth"],
         ["mental-health"],
     )
+
+
+def test_a_consent_of_a_record_that_was_merged_away_can_be_changed_from_the_survivor(desk):
+    desk.gateway.load(patient("old", "Mary", "Okonkwo"))
+    first = desk.consent("old", deny=["mental-health"])
+    link = {"type": "replaced-by", "other": {"reference": f"Patient/{MARY}"}}
+    desk.gateway.load(patient("old", "Mary", "Okonkwo", link=[link]))
+    assert desk.post("/patients/identify", patient_id="old")["patient_id"] == MARY
+    [listed] = desk.post("/consents/list", patient_id=MARY)["recorded"]
+    assert not billing_sees(desk.gateway, "depress")
+    filed_under = listed["consent"]["patientId"]
+    desk.post("/consents", patient_id=filed_under, replaces=first, terms={"deny": ["hiv"]})
+    assert billing_sees(desk.gateway, "depress")
