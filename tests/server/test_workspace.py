@@ -8,7 +8,9 @@ import pytest
 from medgate.documents.render import render
 from medgate.fhir.extensions import source_page
 from medgate.server.routes import GraphView
+from tests.mocks.fhir_server import FhirServer
 from tests.records import about, note, patient, result
+from tests.sources.servers import connect
 from tests.ward import EVERYONE, identifiers_in
 
 JOHN, MARY = "john-7f3c91", "mary-20b8"
@@ -164,6 +166,9 @@ def test_a_trend_has_one_unit_and_each_point_its_range(gateway):
     assert [(one["line"], one["value"], one["low"], one["high"]) for one in figures] == (
         [("", 180, 70, 99), ("Systolic", 150, None, 120), ("Diastolic", 70, None, 80)]
     )
+    nodes = gateway.get("/api/graph").json()["nodes"]
+    abnormal = {node["id"] for node in nodes if node.get("abnormal")}
+    assert abnormal == {trend["points"][-1]["node_id"] for trend in (glucose, blood_pressure)}
     assert gateway.get("/api/chart/trend", patient_id="p1", trend_id="x").status_code == 404
 
 
@@ -195,3 +200,16 @@ def test_a_citation_quotes_its_own_row_or_sentence(gateway):
             assert is_on_its_page(gateway, one["pdf"], one["page"], one["quote"]), one
             cited[one["quote"]] = one["page"]
     assert cited.items() >= {"Sodium 128 mmol/L LOW": 2, f"{sentence}today": 2}.items()
+
+
+def test_the_workspace_reads_a_live_server(gateway):
+    with FhirServer(*EVERYONE) as server:
+        connect(gateway, server)
+        for query in ("Smi", "jo smith", "MRN 8145550193", "6/21/1994", "smi 1994"):
+            assert found(gateway, query) == [JOHN], query
+        assert found(gateway, "MRN-55120") == [MARY]
+        assert chart(gateway, "banner", JOHN)["mrn"] == "8145550193"
+        asked = gateway.ask("ESR?", patient_id=JOHN)
+        [listed] = gateway.get("/api/conversations").json()["conversations"]
+        [turn] = gateway.get(f"/api/conversations/{listed['id']}").json()["turns"]
+        assert turn["events"][-1] == asked.final

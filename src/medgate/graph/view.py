@@ -53,6 +53,8 @@ def _node_json(node: Node, quoter: Quoter) -> dict[str, Any]:
     color, size = _STYLES.get(node.type, _OTHER_STYLE)
     metadata = {name: _shortened(found.value) for name, found in node.fields.items()}
     drawn = {"id": node.id, "type": node.type, "label": node.label, "color": color, "size": size}
+    if node.type == "lab_result":
+        drawn["abnormal"] = _is_abnormal(node)
     if node.fact and node.sources and (quote := quoter.of_fact(node.fact, node.sources[0])):
         drawn["quote"] = quote
     return drawn | {"metadata": metadata} | source_json(node)
@@ -107,5 +109,8 @@ def _tier(node: Node, is_repeat: bool) -> int:
     if is_repeat:
         return 3
     is_active = node.type in ("condition", "medication") and node.value("status") == "active"
-    is_abnormal = str(node.value("flag") or "").lower() not in NORMAL_FLAGS
-    return 1 if is_active or is_abnormal or node.type in ("allergy", "family_history") else 2
+    return 1 if is_active or _is_abnormal(node) or node.type in ("allergy", "family_history") else 2
+
+
+def _is_abnormal(node: Node) -> bool:
+    return str(node.value("flag") or "").lower() not in NORMAL_FLAGS

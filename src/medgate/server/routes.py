@@ -37,6 +37,7 @@ class GraphNode(BaseModel):
     color: str
     size: int
     metadata: dict[str, Any]
+    abnormal: bool | None = Field(None, description="Of a result.")
     source_pdf: str | None = None
     source_page: int | None = None
     quote: str | None = Field(None, description="The words to highlight on `source_page`.")
