@@ -31,7 +31,7 @@ def test_tools_are_typed_read_only_and_documented(broker, transport):
     assert "Asthma" in names(agent.data("GetPatientConditions", patientId=MARY))
     manual = (Path(__file__).parents[2] / "docs" / "mcp.md").read_text("utf-8")
     tools = agent.tools()
-    assert len(tools) == 5
+    assert len(tools) == 10
     for tool in tools:
         assert tool.annotations.read_only_hint
         assert tool.output_schema["required"] == ["data", "explanation", "auditId"]
