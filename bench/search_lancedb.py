@@ -8,6 +8,7 @@ from pathlib import Path
 import lancedb
 import numpy as np
 import pyarrow as pa
+from lancedb.index import FTS, BTree
 
 home = Path(sys.argv[1])
 vectors = np.load(home / "vectors.npy").astype(np.float32)
@@ -16,8 +17,8 @@ if not (home / "lancedb/passages.lance").exists():
     rows = pa.Table.from_pylist(json.loads((home / "passages.json").read_bytes()))
     column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
     made = database.create_table("passages", rows.append_column("vector", column))
-    made.create_fts_index("text")
-    made.create_scalar_index("patient")
+    made.create_index("text", config=FTS())
+    made.create_index("patient", config=BTree())
 table = database.open_table("passages")
 
 

@@ -7,6 +7,7 @@ query is left out of both. Building takes about three minutes; with --home it is
 """
 
 import argparse
+import gc
 import json
 import random
 import subprocess
@@ -109,6 +110,7 @@ def main() -> None:
     parser.add_argument("--home", type=Path)
     parser.add_argument("--patients", type=int, default=1000)
     arguments = parser.parse_args()
+    gc.set_threshold(50_000, 20, 100)  # As the `medgate` command does.
     with tempfile.TemporaryDirectory() as scratch:
         site = Site(arguments.home or Path(scratch))
         if not (site.home / "passages.json").exists():

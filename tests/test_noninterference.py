@@ -1,16 +1,16 @@
 """Two stores that differ only in what is restricted give a restricted caller the same replies.
 
-The second starts as a copy of the first, so that even their random ids and date shifts agree.
+The second is the first, restarted and added to, so that even their random ids and date shifts agree.
 """
 
 import base64
 import json
 import random
 import re
-import shutil
 
 import pytest
 
+from medgate.cli.search_wiring import index_new
 from medgate.documents.render import render
 from medgate.fhir.resource import encode
 from medgate.mcp.kinds import TYPES_OF_KIND
@@ -20,6 +20,7 @@ from tests.gateway import Gateway
 from tests.mcp.agents import brokerage
 from tests.mocks.vendors import Say
 from tests.records import about, condition, drug, note, patient, result
+from tests.search.library import write_encoder
 from tests.ward import lookup
 
 # Each is a diagnosis with its ICD-10-CM code, a drug, and a test.
@@ -49,6 +50,10 @@ CALLERS = {
     "research": ("research", "research", "external"),
     "scheduling": ("scheduling", "patient-outreach", "trusted"),
 }
+PSYCHIATRY = {
+    "security": [{"system": "http://terminology.hl7.org/CodeSystem/v3-ActCode", "code": "PSY"}]
+}
+FINDINGS = "gout and wheeze with depression, HIV, schizophrenia or syphilis"
 SEARCHES = ["asthma", *(word for matter in MATTERS for word in matter[:2])]
 QUERY = "overview, all notes, visits, care team, depression, HIV, opioid and schizophrenia"
 
@@ -78,6 +83,8 @@ def restricted_records(chance):
             chance.choice(["Patient/p1", "Patient/p2"]),
             f"20{chance.randint(15, 26)}-03-0{number + 1}",
         )
+        text = f"{name} is worse, and so is the gout. {medicine} for {name.lower()}. Wheeze."
+        yield note(f"note-{number}", text, day, subject) | {"meta": PSYCHIATRY}
         reason = {"reasonReference": [{"reference": f"Condition/secret-{number}"}]}
         coding = [{"system": "http://hl7.org/fhir/sid/icd-10-cm", "code": code}]
         doctor = {"individual": {"reference": f"Practitioner/specialist-{number}"}}
@@ -99,11 +106,6 @@ def restricted_records(chance):
         )
         yield drug(f"drug-{number}", medicine, subject, authoredOn=day, **reason)
         yield result(f"test-{number}", test, chance.randrange(20), "1", day, subject)
-        label = {
-            "security": [
-                {"system": "http://terminology.hl7.org/CodeSystem/v3-ActCode", "code": "PSY"}
-            ]
-        }
         yield result(
             f"labelled-{number}",
             "Uric acid",
@@ -111,8 +113,24 @@ def restricted_records(chance):
             "mg/dL",
             day,
             subject,
-            meta=label,
+            meta=PSYCHIATRY,
         )
+
+
+def searches(gateway, key, call, patient_id):
+    def post(path, **body):
+        return gateway.post(f"/api/{path}", key, patient_id=patient_id, **body)
+
+    for path, tool in (("search", "SearchNotes"), ("entities/related", "GetRelatedConcepts")):
+        yield post(path, query=FINDINGS).text
+        yield call(tool, patientId=patient_id, query="gout")
+    yield call("FilterByPatient", patientId=patient_id)
+    yield (listed := post("entities")).text
+    if ids := [entity["entity_id"] for entity in listed.json().get("entities", ())]:
+        yield post("entities/traverse", entity_id=ids[0]).text
+        yield post("entities/path", source_id=ids[0], target_id=ids[-1]).text
+        yield call("TraverseRelationships", patientId=patient_id, entityId=ids[-1])
+        yield call("FindPath", patientId=patient_id, sourceId=ids[-1], targetId=ids[0])
 
 
 def replies(gateway, broker, vendor, key, credential):
@@ -135,8 +153,15 @@ def replies(gateway, broker, vendor, key, credential):
 
     yield from (call("FindPatientId", condition=words) for words in SEARCHES)
     yield call("FindPatientId", lastName="Halloran")
+    yield call("SearchNotes", query=FINDINGS)
+    yield gateway.post("/api/patients/search", key, query="").text
+    for words in ("gout", FINDINGS):
+        yield gateway.post("/api/search", key, query=words).text
     for patient_id in sorted(node["id"] for node in nodes if node["type"] == "patient"):
         yield gateway.get("/api/graph", key, patient_id=patient_id, limit=4).text
+        yield from searches(gateway, key, call, patient_id)
+        for view in ("banner", "timeline", "trends"):
+            yield gateway.get(f"/api/chart/{view}", key, patient_id=patient_id).text
         yield call("AskGatekeeper", patientId=patient_id, query=QUERY)
         yield call("GetPatientConditions", patientId=patient_id, limit=1)
         for shape in ("compact", "fhir"):
@@ -162,7 +187,9 @@ def everything(gateway, vendor, keys):
 @pytest.mark.parametrize("seed", range(3))
 def test_restricted_records_change_no_reply(tmp_path, claude, seed):
     chance = random.Random(seed)
-    first = Gateway(tmp_path / "first", claude.environ).load(*ORDINARY, *notes(chance))
+    config = write_encoder(tmp_path / "encoder")
+    first = Gateway(tmp_path / "home", claude.environ, config).load(*ORDINARY, *notes(chance))
+    index_new(first.site, embed=True)
     keys = {name: first.key(*credential) for name, credential in CALLERS.items()}
     for patient_id in ("p1", "p2"):
         first.consent(patient_id, deny=CATEGORIES)
@@ -171,9 +198,12 @@ def test_restricted_records_change_no_reply(tmp_path, claude, seed):
         "Wheeze is better" in str(expected[name]) for name in ("physician", "agent", "research")
     )
 
-    shutil.copytree(tmp_path / "first", tmp_path / "second")
-    second = Gateway(tmp_path / "second", claude.environ)
+    first.close()
+    second = Gateway(tmp_path / "home", claude.environ, config)
     second.load(*notes(chance), *restricted_records(chance))
+    # Nor does it matter how far the indexes have got.
+    if seed:
+        index_new(second.site, embed=seed > 1)
     for name, got in everything(second, claude, keys).items():
         for reply, expected_reply in zip(got, expected[name], strict=True):
             assert reply == expected_reply, name
@@ -182,4 +212,5 @@ def test_restricted_records_change_no_reply(tmp_path, claude, seed):
     for consent in second.site.consents.consents("default", ["p1", "p2"]):
         second.site.office.revoke_consent(second.site.administrator(), consent.id)
     assert "secret-0" in second.get("/api/graph", keys["physician"]).text
+    assert "note-0" in second.post("/api/search", keys["physician"], query="is worse").text
     second.close()

@@ -63,7 +63,7 @@ class Searcher:
             return self._gate.read(caller, action, patient_id, found, DOCUMENT_TYPES)
         with Passage(self._gate.parts, caller, action) as passage:
             passage.decide(DOCUMENT_TYPES)
-            charts, asked = self._gate.parts.charts, engine.read(query)
+            charts, asked = passage.charts, engine.read(query)
             cohort = Cohort(charts, self._tenant(caller.tenant), passage, filters)
             picked, is_partial = ([], False) if scope == "reference" else cohort.pick(asked, limit)
             library = [] if scope == "patients" else charts.library(caller.tenant)
@@ -74,6 +74,7 @@ class Searcher:
                 if one.chart.patient_id in named:
                     passage.note(one.permitted)
             is_partial |= results.charts_pending
+            is_partial |= scope != "reference" and self._gate.leaves_out_live(caller)
             return passage.release(replace(results, charts_pending=is_partial))
 
     def entities(

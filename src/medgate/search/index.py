@@ -146,4 +146,9 @@ class ChartIndex:
         return self._sentences[number]
 
     def entity_id(self, concept: str) -> str:
-        return blake2b(concept.encode(), key=self._handle, digest_size=8).hexdigest()
+        return _entity_id(self._handle, concept)
+
+
+@lru_cache(maxsize=1 << 14)
+def _entity_id(handle: bytes, concept: str) -> str:
+    return blake2b(concept.encode(), key=handle, digest_size=8).hexdigest()

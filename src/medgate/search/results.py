@@ -20,8 +20,8 @@ def result_of(
     chart: Chart, index: ChartIndex, hit: Hit, matched: Collection[tuple[ChartIndex, str]]
 ) -> Result:
     note, passage = index.notes[hit.note], index.passages[hit.passage]
-    found = {one: (index, one.concept) in matched for one in index.entities_in(hit.passage)}
-    first = next((one.start for one in found if found[one]), passage.start)
+    found = [(one, (index, one.concept) in matched) for one in index.entities_in(hit.passage)]
+    first = next((one.start for one, is_matched in found if is_matched), passage.start)
     cited = citation_of(chart, index, hit.passage, first, hit.note)
     content = _content(chart, note)
     patient = (
@@ -37,7 +37,7 @@ def result_of(
         rrf_score=hit.rrf_score,
         source_methods=hit.methods,
         passage=Quote(passage.text, cited.pdf, cited.page, cited.title),
-        entities=[_mention(index, hit.passage, *one) for one in found.items()],
+        entities=[_mention(index, hit.passage, *one) for one in found],
         relationships=[
             link_of(index, edge, stated, cited)
             for edge, stated in dict(index.statements_in(hit.passage)).items()
