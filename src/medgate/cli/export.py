@@ -11,6 +11,8 @@ graph = typer.Typer(help="Work with the chart graph.", no_args_is_help=True)
 
 Patient = Annotated[str | None, typer.Option(help="Only the patient with this id.")]
 
+_NOT_LIVE = "Patients of live sources are left out: give --patient, or sync the source."
+
 
 def export(
     role: Annotated[str, typer.Option()],
@@ -35,6 +37,8 @@ def export(
     if patient and not charts:
         raise NotFoundError("There is no such patient, or none that this role may see.")
     tell(f"Exported {charts:,} charts.")
+    if site.gate.leaves_out_live(caller):
+        tell(_NOT_LIVE)
 
 
 @graph.command("export")
@@ -54,6 +58,8 @@ def export_graph(
     else:
         charts = gate.select(caller, action, lambda chart: chart).value
         charts += gate.library(caller, action).value
+        if gate.leaves_out_live(caller):
+            tell(_NOT_LIVE)
     built = build_graph(*charts)
     write_graph(folder, built, lambda name: gate.pdf(caller, name).value.body)
     tell(f"Exported {len(built.nodes):,} nodes and {len(built.edges):,} edges.")

@@ -216,8 +216,6 @@ class Passage:
         granted = permit(own, caller, policy, consents, labeller, now, bool(glass_break), at_most)
         return granted, glass_break
 
-    _permit = permit
-
 
 def _without_strays(chart: Chart) -> Chart:
     """A source can be wrong about whose a record is, so each subject is checked again here."""

@@ -48,7 +48,8 @@ def _list(call: Call, asked: Listing, kind: str) -> Release[Data]:
 
     if asked.since and asked.until and asked.since[: len(asked.until)] > asked.until:
         call.refuse(InvalidInputError("`since` is later than `until`."))
-    return call.read(asked.patient_id, page, TYPES_OF_KIND[kind])
+    brief = kind == "condition" and asked.format != "fhir"
+    return call.read(asked.patient_id, page, TYPES_OF_KIND[kind], brief)
 
 
 def _filtered(chart: Chart, facts: Sequence[Fact], asked: Listing) -> Sequence[Fact]:

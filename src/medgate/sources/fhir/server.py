@@ -239,4 +239,4 @@ def unreadable_consents(cause: object) -> UpstreamError:
 def _failure(status: int) -> UpstreamError:
     message = f"The FHIR server returned {status}{_ADVICE.get(status, '')}."
     is_refusal = status == 501 or (status // 100 == 4 and status not in (408, 429))
-    return RefusedError(message, status) if is_refusal else UpstreamError(message)
+    return RefusedError(message, status) if is_refusal else UpstreamError(message, status)
