@@ -1,6 +1,6 @@
 """How often a freely worded request brings a model every fact, through the whole gate.
 
-python -m bench.gatekeeper_wording FHIR_FOLDER REQUESTS_FILE [--misses]
+python -m bench.gatekeeper_wording FHIR_FOLDER REQUESTS_FILE [--every-set] [--no-model] [--misses]
 """
 
 import argparse
@@ -49,14 +49,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="holds a folder for each set of FHIR files")
     parser.add_argument("requests", type=Path)
+    parser.add_argument("--every-set", action="store_true", help="not only Synthea's")
+    parser.add_argument("--no-model", action="store_true", help="with no embedding model")
     parser.add_argument("--misses", action="store_true", help="print each wrong reply")
     options = parser.parse_args()
     asked, wrong, lengths = Counter(), Counter(), []
     with TemporaryDirectory() as scratch, MockVendor("claude") as vendor:
-        write_clinic(clinic := Path(scratch) / "clinic", date.today())
-        folders = [*sorted(path for path in options.folder.iterdir() if path.is_dir()), clinic]
+        folders = sorted(options.folder.glob("*/" if options.every_set else "synthea*/"))
+        if options.every_set:
+            write_clinic(clinic := Path(scratch) / "clinic", date.today())
+            folders.append(clinic)
         homes = Path(scratch) / "homes"
-        gateways = {folder: Gateway(homes / folder.name, vendor.environ) for folder in folders}
+        config = '[search]\nmodel = "absent"' if options.no_model else ""
+        gateways = {one: Gateway(homes / one.name, vendor.environ, config) for one in folders}
         charts = {folder: open_charts(gateway, folder) for folder, gateway in gateways.items()}
         for folder, cases in cases_for(requests_in(options.requests), charts).items():
             gateway, wrong_before = gateways[folder], wrong.total()

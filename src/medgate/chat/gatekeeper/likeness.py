@@ -20,14 +20,16 @@ _SENSE = slice(80)
 """The part of the tagger's vector for a word that says what it means."""
 _BY_SPELLING = 0.25
 _SHORTEST_CLIPPING = 3
-_MOST_WORDS = 40
+_MOST_WORDS = _LONGEST_WORD = 40
 
 
 def likeness(
     words: Sequence[str], telling: Sequence[str], names: Sequence[str], embed: Embed | None
 ) -> Scores:
     """From about 0 to 1 for each name. `telling` are those of the words that are not phrasing."""
-    words, telling = words[:_MOST_WORDS], telling[:_MOST_WORDS]
+    words, telling = (
+        [one[:_LONGEST_WORD] for one in each[:_MOST_WORDS]] for each in (words, telling)
+    )
     senses = _sense(" ".join(filter(names_no_one, telling)))
     scores: Scores = np.array([_sense(name) @ senses for name in names], np.float32)
     if embed and (sentence := " ".join(filter(names_no_one, words))):

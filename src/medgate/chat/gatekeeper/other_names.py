@@ -26,9 +26,8 @@ def corrected(word: str) -> str:
     if known.is_name or known.english > 1 or known.clinical > 1 or _is_a_term(word):
         return stem
     slips = 2 if len(word) >= _ROOM_FOR_TWO_SLIPS and not known.is_word else 1
-    # "Hyper" and "hypo" are two slips apart, so two are forgiven only after the opening.
-    alike = [other for other in listed if other[0] == stem[0] and len(other) >= _SHORTEST_SLIP]
-    near = extractOne(stem, sorted(alike), scorer=OSA.distance, score_cutoff=slips)
+    near = extractOne(stem, _listed_under(stem[0]), scorer=OSA.distance, score_cutoff=slips)
+    # "Hyper" and "hypo" are only two slips apart.
     is_opposite = near and near[1] > 1 and stem.startswith("hyp") and stem[:4] != near[0][:4]
     return str(near[0]) if near and not is_opposite else stem
 
@@ -61,6 +60,12 @@ def is_plain_english(word: str) -> bool:
     known = look_up(word.lower())
     is_everyday = known.english > known.clinical and names_no_one(word)
     return is_everyday and not (word.isupper() or _is_a_term(word))
+
+
+@cache
+def _listed_under(initial: str) -> list[str]:
+    listed = vocabulary().words
+    return sorted(one for one in listed if one[0] == initial and len(one) >= _SHORTEST_SLIP)
 
 
 def _is_a_term(word: str) -> bool:

@@ -14,7 +14,7 @@ from medgate.chat.gatekeeper.vocabulary import known
 _TIMELESS = ("allergies", "family_history", "devices", "care_team", "coverage", "appointments")
 _LASTING = ("problems", "medications", "care_plans")
 _USUAL_VISITS = 10
-_A_PAGEFUL = 100
+_A_CROWD, _A_PAGEFUL = 40, 100
 _FEW_THINGS = 8
 _A_PAIR = 2
 _ROWS_OUTSIDE_PERIOD = 4
@@ -78,12 +78,16 @@ def _sections(topic: str, title: str, entries: Sequence[Entry], want: Want) -> l
     series = series_of([entry for entry in entries if entry.fact.kind == "result"])
     if series and want.any("abnormal") and not (want.by_name or others):
         return _by_flag(title, series, want)
-    is_crowded = len(entries) > _A_PAGEFUL and len(runs) + len(series) > _FEW_THINGS
+    is_crowded = len(entries) > _A_CROWD and len(runs) + len(series) > _FEW_THINGS
     want = replace(want, is_crowded=is_crowded, is_alone=len(runs) + len(series) <= _A_PAIR)
-    written = [dated_row(run, want, with_people=want.by_name) for run in runs]
+    written = [dated_row(run, want, with_people=want.by_name and not is_crowded) for run in runs]
     written += [series_rows(run, want) for run in series]
     # Taking turns, so that one long history cannot push the next thing off the page.
-    rows = chain(*zip_longest(*written)) if len(entries) > _A_PAGEFUL else chain(*written)
+    rows = (
+        chain(*zip_longest(*written))
+        if is_crowded or len(entries) > _A_PAGEFUL
+        else chain(*written)
+    )
     count = f" ({len(others)} records)" if len(others) > len(runs) and not series else ""
     return [Section(f"{title}{count}:", [row for row in rows if row])]
 
