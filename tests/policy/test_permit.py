@@ -259,14 +259,14 @@ def test_a_note_about_the_matter_goes_whole(about):
     assert not restricted(about).documents
 
 
-def test_a_changed_pdf_loses_its_original_and_keeps_its_pages():
+def test_under_a_restriction_a_pdf_loses_its_original_and_keeps_its_pages():
     def cut(*pages):
         document = Document("application/pdf", pages, original="bytes")
         chart = replace(CHART, documents={"DocumentReference/n": (document,)})
         return permitted(chart, PHYSICIAN, VETO).chart.documents["DocumentReference/n"][0]
 
     assert cut("Gout.", "Has depression.") == Document("application/pdf", ("Gout.", ""))
-    assert cut("Gout.", "Asthma.").has_source_pdf
+    assert cut("Gout.", "Asthma.") == Document("application/pdf", ("Gout.", "Asthma."))
 
 
 def test_an_unreadable_attachment_goes_whenever_a_category_is_restricted():

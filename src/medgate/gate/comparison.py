@@ -29,7 +29,6 @@ class Standing:
     """What holds for all of one viewer's chart."""
 
     open: bool
-    rules: list[str]
     reasons: list[Reason]
 
 
@@ -154,9 +153,9 @@ class Comparison:
 def _standing(column: Differences) -> Standing:
     permit, reasons = column.permit, column.reasons
     if permit.chart is None:
-        return Standing(False, list(permit.rules), reasons.closed())
+        return Standing(False, reasons.closed())
     standing = [*reasons.restrictions(), *filter(None, [reasons.deidentified])]
-    return Standing(True, list(permit.rules), standing)
+    return Standing(True, standing)
 
 
 def _tally(column: Differences, keys: list[str]) -> Tally:

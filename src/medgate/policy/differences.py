@@ -63,7 +63,7 @@ class Differences:
         for name, value in whole.items():
             reasons = []
             if ruled.get(name) != value:
-                says = "removes or masks part of it" if name in ruled else "removes it"
+                says = "hides part of it" if name in ruled else "removes it"
                 reasons.append(self.reasons.of_fields(kind, says))
             if permitted.get(name) != ruled.get(name):
                 reasons += self._restrictions(key)

@@ -98,4 +98,4 @@ class Reasons:
         rule = next((rule for rule in self._rules if rule.deidentify == level), None)
         if rule is None:
             return Reason("policy", "", "De-identified for external callers")
-        return Reason("rule", rule.id, "de-identifies it")
+        return Reason("rule", rule.id, "de-identifies")

@@ -1,7 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.mocks.fhir_server import FhirServer
 from tests.records import patient
-from tests.server.portal.desk import JOHN, MARY, Desk
+from tests.server.portal.desk import BILLING, JOHN, MARY, Desk
+from tests.sources.servers import connect
+from tests.ward import EVERYONE
 
 
 def billing_sees(gateway, words):
@@ -128,3 +131,16 @@ def test_a_consent_of_a_record_that_was_merged_away_can_be_changed_from_the_surv
     filed_under = listed["consent"]["patientId"]
     desk.post("/consents", patient_id=filed_under, replaces=first, terms={"deny": ["hiv"]})
     assert billing_sees(desk.gateway, "depress")
+
+
+def test_a_live_patient_is_found_and_their_consent_applies_under_either_id(gateway):
+    with FhirServer(*EVERYONE) as server:
+        desk = Desk(connect(gateway, server))
+        [found] = desk.post("/patients/find", query="Okonkwo")["patients"]
+        assert billing_sees(gateway, "depress")
+        consent = desk.consent(f"ehr:{MARY}", deny=["mental-health"])
+        assert not billing_sees(gateway, "depress")
+        [standing] = desk.post("/compare", patient_id=found["patient_id"], viewers=[BILLING])[
+            "standings"
+        ]
+        assert standing["reasons"][0]["id"] == consent
