@@ -51,8 +51,11 @@ function Account({ user }: { user: User }) {
   const leave = useAction(() => signOut("out"));
   return (
     <>
-      <Button variant="quiet" popovertarget="account" aria-label={`Account: ${user.name}`}>
-        <span class="avatar">{[...user.name][0]?.toUpperCase()}</span>
+      <Button variant="quiet" popovertarget="account">
+        <span class="visually-hidden">Account</span>
+        <span class="avatar" aria-hidden="true">
+          {[...user.name][0]?.toUpperCase()}
+        </span>
         <span class="account-name truncate">{user.name}</span>
         <ChevronDown />
       </Button>

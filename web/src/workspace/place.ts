@@ -25,7 +25,9 @@ export function openPatient(id: string, name?: string): void {
   go("patient", id, ...(name ? [name] : []));
 }
 
-export function openSource(source: Source): void {
+/** With `of`, it first turns to that patient's chart. */
+export function openSource(source: Source, of?: string | null): void {
+  if (of && of !== patientId.value) openPatient(of);
   const from = view.value === "document" ? opened.value?.from : view.value;
   opened.value = { source, patientId: patientId.value, from };
   openView("document");

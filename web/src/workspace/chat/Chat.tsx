@@ -29,7 +29,7 @@ export function Chat({ hidden }: { hidden: boolean }) {
           New
         </Button>
       </header>
-      <Thread />
+      <Thread browsing={browsing} />
       <Composer />
       {browsing && (
         <Dialog title="Past conversations" onClose={close}>
@@ -40,7 +40,7 @@ export function Chat({ hidden }: { hidden: boolean }) {
   );
 }
 
-function Thread() {
+function Thread({ browsing }: { browsing: boolean }) {
   const thread = useRef<HTMLElement>(null);
   const all = turns.value;
   // A new question goes to the top and stays there, so that its answer is read from the start.
@@ -52,7 +52,7 @@ function Thread() {
       {all.map((turn, index) => (
         <Exchange key={index} turn={turn} isLast={index === all.length - 1} />
       ))}
-      {!all.length && <Starters />}
+      {!all.length && <Starters listPast={!browsing} />}
       <p class="visually-hidden" role="status">
         {all.length > 0 && !isRunning.value && "The reply has ended."}
       </p>

@@ -60,7 +60,7 @@ function Summary({ turn }: { turn: Turn }) {
   const lookups = eventsOf(turn, "gatekeeper_query").length;
   const searches = eventsOf(turn, "web_search_query").length;
   const steps = [
-    turn.model === LOCAL ? "Nothing left MedGate" : "Sent de-identified",
+    turn.model === LOCAL ? "Answered inside MedGate" : "Sent de-identified",
     lookups && counted(lookups, "chart lookup"),
     searches && counted(searches, "web search", "web searches"),
   ];

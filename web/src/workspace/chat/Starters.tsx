@@ -1,4 +1,13 @@
-import { Activity, ClipboardList, History, MessageSquare, Pill } from "lucide-preact";
+import {
+  Activity,
+  ClipboardList,
+  History,
+  MessageSquare,
+  Pill,
+  Stethoscope,
+  Users,
+} from "lucide-preact";
+import { session } from "../../shell/session";
 import { patientId } from "../place";
 import { ask } from "./conversation";
 import { model } from "./models";
@@ -15,21 +24,31 @@ const STARTERS = [
   },
 ];
 
-export function Starters() {
+const IN_THE_DEMO = [
+  {
+    icon: Stethoscope,
+    label: "John Smith's headaches",
+    question: "Tell me about John Smith, he's been having headaches",
+  },
+  { icon: Users, label: "Two Robert Garcias", question: "What is Robert Garcia taking?" },
+];
+
+export function Starters({ listPast }: { listPast: boolean }) {
+  const starters = patientId.value ? STARTERS : session.value?.demo && IN_THE_DEMO;
   return (
     <div class="starters">
-      <span class="state-icon tone-accent">
+      <span class="state-icon">
         <MessageSquare />
       </span>
       <h2>{patientId.value ? "Ask about this chart" : "Ask about any patient"}</h2>
       <p class="muted">
         {!patientId.value && "Open a chart, or name the patient in your question. "}
-        Answers cite the page that each fact comes from. Names, dates and numbers that identify
-        someone are replaced before a model sees anything.
+        Answers cite the page that each fact comes from. Identifiers are replaced before anything
+        goes to a model.
       </p>
-      {patientId.value && (
+      {starters && (
         <div class="starter-grid">
-          {STARTERS.map(({ icon: Icon, label, question }) => (
+          {starters.map(({ icon: Icon, label, question }) => (
             <button key={label} type="button" disabled={!model.value} onClick={() => ask(question)}>
               <Icon />
               {label}
@@ -37,7 +56,7 @@ export function Starters() {
           ))}
         </div>
       )}
-      <PastConversations recent />
+      {listPast && <PastConversations recent />}
     </div>
   );
 }

@@ -61,7 +61,7 @@ function Rounds({ turn }: { turn: Turn }) {
     <>
       {isLocal && (
         <Notice tone="success">
-          No language model was used, so nothing left MedGate. These are the steps that it took
+          No language model was used, so nothing was sent anywhere. These are the steps that it took
           here.
         </Notice>
       )}

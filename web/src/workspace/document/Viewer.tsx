@@ -19,7 +19,7 @@ export default function Viewer({ source }: { source: Source }) {
   return (
     <>
       <div class="toolbar viewer-tools">
-        <h3 class="grow truncate">{source.title}</h3>
+        <h3 class="grow truncate">{source.title.replace(/, p\.\d+$/, "")}</h3>
         <IconButton
           icon={ChevronLeft}
           label="Previous page"

@@ -5,7 +5,7 @@ import { useLoad } from "../../api/hooks";
 import { Button, counted, Loaded, onDemand } from "../../ui";
 import { traversed } from "../chat/conversation";
 import { DotList } from "./DotList";
-import { drawingOf, type GraphView, legendOf } from "./model";
+import { drawingOf, type GraphView, legendOf, patientOf } from "./model";
 import { NodeCard } from "./NodeCard";
 import "./graph.css";
 
@@ -85,7 +85,14 @@ function Graph(props: { view: GraphView; inClinic: boolean; onClinic?: () => voi
         )}
         <div class="graph-stage">
           <Stage drawing={drawing} lit={lit} selected={selected} onSelect={setSelected} />
-          {dot && <NodeCard dot={dot} inClinic={inClinic} onClose={() => setSelected(undefined)} />}
+          {dot && (
+            <NodeCard
+              dot={dot}
+              inClinic={inClinic}
+              patient={inClinic ? patientOf(view, dot.node) : undefined}
+              onClose={() => setSelected(undefined)}
+            />
+          )}
         </div>
       </div>
       <fieldset class="legend" aria-label="Types of record to show">

@@ -8,11 +8,13 @@ const SHOWN_ELSEWHERE = ["name", "test_name", "visit_type", "value", "unit", "fl
 const DATES = ["date", "end_date", "onset", "deceased"];
 const MAX_REPEATS = 50;
 
-type Props = { dot: Dot; inClinic: boolean; onClose: () => void };
+/** `patient` is given in the clinic's graph, where the banner does not say whose record this is. */
+type Props = { dot: Dot; inClinic: boolean; patient?: ChartNode; onClose: () => void };
 
-export function NodeCard({ dot: { node, records }, inClinic, onClose }: Props) {
+export function NodeCard({ dot: { node, records }, inClinic, patient, onClose }: Props) {
   const names = Object.keys(node.metadata).filter((name) => !SHOWN_ELSEWHERE.includes(name));
-  const sources = sourcesOf(node);
+  const isShared = inClinic && !patient && node.type !== "disease_reference";
+  const sources = isShared ? [] : sourcesOf(node);
   return (
     <section class="node-card stack" aria-label="Selected record" tabIndex={0}>
       <header>
@@ -23,10 +25,15 @@ export function NodeCard({ dot: { node, records }, inClinic, onClose }: Props) {
         <IconButton small icon={X} label="Close the record" onClick={onClose} />
         <h3>{node.label}</h3>
       </header>
+      {patient && patient !== node && (
+        <p>
+          In the chart of <strong>{patient.label}</strong>
+        </p>
+      )}
       {reading(node) && (
         <p class="row">
           <strong class="node-reading">{reading(node)}</strong>
-          <Flag flag={field(node, "flag")} />
+          <Flag flag={field(node, "flag")} abnormal={node.abnormal} />
         </p>
       )}
       <dl>
@@ -38,13 +45,13 @@ export function NodeCard({ dot: { node, records }, inClinic, onClose }: Props) {
         ))}
       </dl>
       <div class="row">
-        {inClinic && node.type === "patient" && (
-          <Button small variant="primary" onClick={() => openPatient(node.id)}>
+        {patient && (
+          <Button small variant="primary" onClick={() => openPatient(patient.id)}>
             Open chart
           </Button>
         )}
         {sources.map((source, index) => (
-          <Button small key={index} icon={FileText} onClick={() => openSource(source)}>
+          <Button small key={index} icon={FileText} onClick={() => openSource(source, patient?.id)}>
             {sources.length > 1 ? `Source ${index + 1}` : "Open source"}
           </Button>
         ))}
@@ -70,7 +77,7 @@ function Repeats({ records }: { records: ChartNode[] }) {
           >
             <span class="muted numeric grow">{formatDate(field(record, "date")) || "No date"}</span>
             <span class="truncate">{reading(record) || field(record, "status")}</span>
-            <Flag flag={field(record, "flag")} />
+            <Flag flag={field(record, "flag")} abnormal={record.abnormal} />
           </button>
         );
       })}

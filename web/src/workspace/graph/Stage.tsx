@@ -32,7 +32,7 @@ export default function Stage({ drawing, lit, selected, onSelect }: Props) {
   }
   const hover = (event: PointerEvent) => {
     const dot = event.buttons ? undefined : scene?.at(event.offsetX, event.offsetY);
-    element.current?.classList.toggle("pointing", !!dot);
+    element.current?.toggleAttribute("data-pointing", !!dot);
     scene?.hover(dot?.id);
   };
   const release = ({ offsetX, offsetY }: PointerEvent) => {
@@ -43,7 +43,7 @@ export default function Stage({ drawing, lit, selected, onSelect }: Props) {
     <>
       <div
         ref={element}
-        class="graph-scene"
+        class={selected && scene?.isOnTheRight(selected) ? "graph-scene card-left" : "graph-scene"}
         role="img"
         aria-label="The records as a 3D graph. The list holds the same records."
         onPointerDown={({ offsetX: x, offsetY: y }) => Object.assign(pressedAt.current, { x, y })}

@@ -3,9 +3,11 @@
 export type Label = { text: string; x: number; y: number; radius: number; strong: boolean };
 type Box = [left: number, top: number, right: number, bottom: number];
 
-const MAX_LABELS = 70;
+const MAX_LABELS = 250;
 const MAX_CHARACTERS = 30;
 const HALF_HEIGHT = 8;
+/** A label may cover a sphere this small. */
+const SPECK = 2.5;
 
 export function drawLabels(canvas: HTMLCanvasElement, labels: Label[]): void {
   const pen = canvas.getContext("2d");
@@ -20,6 +22,7 @@ export function drawLabels(canvas: HTMLCanvasElement, labels: Label[]): void {
 
   const taken: Box[] = labels
     .slice(0, MAX_LABELS)
+    .filter(({ radius }) => radius > SPECK)
     .map(({ x, y, radius }) => [x - radius, y - radius, x + radius, y + radius]);
   const isFree = ([left, top, right, bottom]: Box) =>
     left > 0 &&

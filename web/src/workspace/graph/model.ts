@@ -7,7 +7,11 @@ export type ChartNode = GraphView["nodes"][number];
 
 /** One sphere. `records` is what it stands for, newest first. */
 export type Dot = { id: string; label: string; node: ChartNode; records: ChartNode[] };
-export type Drawing = { dots: Dot[]; links: { source: string; target: string }[] };
+export type Drawing = {
+  dots: Dot[];
+  links: { source: string; target: string }[];
+  isClinic: boolean;
+};
 
 const TYPE_NAMES: Record<string, [one: string, many: string]> = {
   patient: ["Patient", "Patients"],
@@ -61,5 +65,15 @@ export function drawingOf(view: GraphView, fold: boolean, hiddenTypes: string[])
     const [source, target] = [dotOf.get(edge.source)?.id, dotOf.get(edge.target)?.id];
     if (source && target === edge.target) links.set(`${source}\n${target}`, { source, target });
   }
-  return { dots: [...dots.values()], links: [...links.values()] };
+  const isClinic = view.nodes.filter(({ type }) => type === "patient").length !== 1;
+  return { dots: [...dots.values()], links: [...links.values()], isClinic };
+}
+
+/** The patient whose record this is. Providers and references belong to no one. */
+export function patientOf(view: GraphView, node: ChartNode): ChartNode | undefined {
+  if (node.type === "patient") return node;
+  if (node.type === "provider") return undefined;
+  const from = view.edges.find(({ target }) => target === node.id)?.source;
+  const parent = view.nodes.find(({ id }) => id === from);
+  return parent && patientOf(view, parent);
 }

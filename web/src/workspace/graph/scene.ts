@@ -1,18 +1,21 @@
 /** The 3D view. It draws a frame only while something moves. */
 
 import ForceGraph3D, { type ForceGraph3DInstance } from "3d-force-graph";
-import type { PerspectiveCamera } from "three";
+
 import type { OrbitControls } from "three/examples/jsm/controls/OrbitControls.js";
 import { drawLabels } from "./labels";
-import { arrange, type Body } from "./layout";
+import { type Body, bodiesOf, linkStrength, towardsHome, viewOf } from "./layout";
 import type { Dot, Drawing } from "./model";
 
 type Link = { source: string | Body; target: string | Body };
 export type Emphasis = { lit: Set<string>; selected?: string };
 
-const RADIUS_PER_SIZE = 0.62;
+const RADIUS_PER_SIZE = 0.75;
+const FIELD_OF_VIEW = 32;
+/** The library applies a change a moment after it is made. */
+const SETTLING_FRAMES = 4;
 const PICK_PIXELS = 14;
-const LABEL_ORDER = ["patient", "condition", "medication", "allergy", "visit", "family_history"];
+const LABEL_ORDER = ["patient", "condition", "medication", "allergy", "visit", "abnormal"];
 
 const idOf = (end: string | Body) => (typeof end === "string" ? end : end.id);
 const isCalm = () => matchMedia("(prefers-reduced-motion)").matches;
@@ -23,8 +26,9 @@ export class Scene {
   readonly #resizes: ResizeObserver;
   #emphasis: Emphasis = { lit: new Set() };
   #hovered?: string;
+  #isClinic = false;
   #frame = 0;
-  #awakeUntil = 0;
+  #framesOwed = 0;
   /** Until the reader moves the camera, it keeps the whole graph in view. */
   #fitted = true;
 
@@ -46,10 +50,12 @@ export class Scene {
       .linkOpacity(1)
       .linkDirectionalParticleWidth(3.5)
       .linkDirectionalParticleSpeed(0.03)
+      .d3Force("center", null)
       .cooldownTicks(0)
       .onEngineStop(() => this.#fitted && this.fit());
+    Object.assign(this.#graph.camera(), { fov: FIELD_OF_VIEW });
     this.#graph.d3Force("charge")?.strength(-110);
-    this.#graph.d3Force("link")?.distance(48);
+
     this.#controls.addEventListener("change", () => this.wake());
     this.#controls.addEventListener("start", () => {
       this.#fitted = false;
@@ -57,7 +63,8 @@ export class Scene {
     this.#resizes = new ResizeObserver(() => {
       if (!element.clientWidth) return;
       this.#graph.width(element.clientWidth).height(element.clientHeight);
-      setTimeout(() => (this.#fitted ? this.fit() : this.wake()), 20);
+      if (this.#fitted) this.fit();
+      this.wake(SETTLING_FRAMES);
     });
     this.#resizes.observe(element);
   }
@@ -66,15 +73,22 @@ export class Scene {
     return this.#graph.controls() as OrbitControls;
   }
 
-  show({ dots, links }: Drawing): void {
-    const nodes: Body[] = dots.map((dot) => ({ ...dot }));
+  /** The camera's focal length, in pixels. */
+  get #focus() {
+    return this.#graph.height() / 2 / Math.tan((FIELD_OF_VIEW * Math.PI) / 360);
+  }
+
+  show(drawing: Drawing): void {
+    const nodes = bodiesOf(drawing);
     this.#fitted = true;
+    this.#isClinic = drawing.isClinic;
+    this.#graph.d3Force("link")?.distance(70).strength(linkStrength(drawing));
     this.#graph
       .nodeResolution(nodes.length > 400 ? 8 : 20)
-      .warmupTicks(Math.max(30, Math.min(250, 80_000 / nodes.length)))
-      .d3Force("arrange", arrange(nodes))
-      .graphData({ nodes, links: links.map((link) => ({ ...link })) });
-    this.wake(100);
+      .warmupTicks(Math.max(30, Math.min(150, 40_000 / nodes.length)))
+      .d3Force("home", towardsHome(nodes))
+      .graphData({ nodes, links: drawing.links.map((link) => ({ ...link })) });
+    this.wake(SETTLING_FRAMES);
   }
 
   emphasise(emphasis: Emphasis): void {
@@ -95,7 +109,7 @@ export class Scene {
     const newly = this.#graph.graphData().links.filter((one) => isLit(one) && !isLit(one, before));
     const pulses = isCalm() ? [] : newly.slice(0, 100);
     for (const link of pulses) this.#graph.emitParticle(link);
-    this.wake(100);
+    this.wake(SETTLING_FRAMES);
   }
 
   /** The sphere nearest to a point of the view, if it is near enough to be meant. */
@@ -108,15 +122,27 @@ export class Scene {
     return nearest;
   }
 
+  isOnTheRight(id: string): boolean {
+    const spot = this.#spots().find(({ body }) => body.id === id);
+    return !!spot && spot.x > this.#graph.width() / 2;
+  }
+
   hover(id: string | undefined): void {
     if (id === this.#hovered) return;
     this.#hovered = id;
     this.#label();
   }
 
+  /** The library's own fit reads the spheres, which trail the layout by a frame. */
   fit(): void {
     this.#fitted = true;
-    this.#graph.zoomToFit(0, 24);
+    const { position, target } = viewOf(
+      this.#graph.graphData().nodes,
+      this.#graph.width(),
+      this.#graph.height(),
+      this.#focus,
+    );
+    this.#graph.cameraPosition(position, target);
     this.wake();
   }
 
@@ -127,13 +153,13 @@ export class Scene {
     this.wake();
   }
 
-  wake(milliseconds = 0): void {
-    this.#awakeUntil = Math.max(this.#awakeUntil, performance.now() + milliseconds);
+  wake(frames = 1): void {
+    this.#framesOwed = Math.max(this.#framesOwed, frames);
     this.#frame ||= requestAnimationFrame(() => {
-      const isLast = performance.now() > this.#awakeUntil && !this.#isPulsing();
       this.#frame = 0;
+      this.#framesOwed -= 1;
       this.#graph.resumeAnimation().pauseAnimation();
-      if (!isLast) this.wake();
+      if (this.#framesOwed > 0 || this.#isPulsing()) this.wake();
     });
   }
 
@@ -145,7 +171,6 @@ export class Scene {
     this.#graph.renderer().forceContextLoss();
   }
 
-  /** Particles move by the frame, so on a slow screen they outlast any clock. */
   #isPulsing(): boolean {
     type Pulsing = { __singleHopPhotonsObj?: { children: unknown[] } };
     const links = this.#graph.graphData().links as Pulsing[];
@@ -153,8 +178,7 @@ export class Scene {
   }
 
   #spots() {
-    const camera = this.#graph.camera() as PerspectiveCamera;
-    const focus = this.#graph.height() / 2 / Math.tan((camera.fov * Math.PI) / 360);
+    const [camera, focus] = [this.#graph.camera(), this.#focus];
     return this.#graph.graphData().nodes.flatMap((body) => {
       const { x = 0, y = 0, z = 0 } = body;
       const depth = -camera.position.clone().set(x, y, z).applyMatrix4(camera.matrixWorldInverse).z;
@@ -168,12 +192,16 @@ export class Scene {
     const { lit, selected } = this.#emphasis;
     const [width, height] = [this.#graph.width(), this.#graph.height()];
     const labels = this.#spots().flatMap(({ body, ...spot }) => {
-      const isPointed = body.id === selected || body.id === this.#hovered;
+      const isPointed = [selected, this.#hovered].includes(body.id) || body.fx === 0;
+      // From afar, one patient's diagnosis would seem to belong to the name beside it.
+      const isNamed = lit.size
+        ? lit.has(body.id)
+        : !this.#isClinic || body.node.type === "patient" || spot.radius > 7;
       const inView = spot.x > 0 && spot.x < width && spot.y > 0 && spot.y < height;
-      if (!inView || (lit.size && !lit.has(body.id) && !isPointed)) return [];
-      const order = LABEL_ORDER.indexOf(body.node.type);
+      if (!inView || !(isNamed || isPointed)) return [];
+      const order = LABEL_ORDER.indexOf(body.node.abnormal ? "abnormal" : body.node.type);
       const rank = isPointed ? -1 : order < 0 ? LABEL_ORDER.length : order;
-      return [{ ...spot, text: body.label, strong: rank < 1, rank }];
+      return [{ ...spot, text: body.label, strong: isPointed, rank }];
     });
     drawLabels(
       this.#labels,

@@ -2,7 +2,7 @@ import { FileText } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import type { Schemas } from "../../api/client";
 import { asWords, Badge, counted, formatDate } from "../../ui";
-import { openPatient, openSource } from "../place";
+import { openSource } from "../place";
 
 type Mention = Schemas["Mention"];
 
@@ -10,11 +10,8 @@ const FOUND_BY = { vector: "meaning", text: "words", graph: "related terms" };
 
 export function Hit({ hit, named }: { hit: Schemas["Result"]; named: boolean }) {
   const { passage, metadata, copies } = hit;
-  const open = () => {
-    // A note is read under its own patient's banner.
-    if (named && metadata.patient_id) openPatient(metadata.patient_id);
-    openSource({ ...passage, quote: passage.text });
-  };
+  const open = () =>
+    openSource({ ...passage, quote: passage.text }, named ? metadata.patient_id : null);
   return (
     <article class="card stack hit">
       <header class="row">

@@ -66,7 +66,9 @@ function Facts({ chart, onChange }: { chart: Chart; onChange: () => void }) {
         )}
         {chart.glass_broken && <Badge tone="danger">Emergency access in force</Badge>}
         {!chart.glass_broken && session.value?.user?.may_break_glass && (
-          <IconButton icon={Siren} label="Emergency access" onClick={() => setDialog("glass")} />
+          <Button small variant="quiet" icon={Siren} onClick={() => setDialog("glass")}>
+            Emergency access
+          </Button>
         )}
         <IconButton icon={X} label="Close the chart" onClick={() => go()} />
       </div>

@@ -20,7 +20,7 @@ const COLUMNS: Column<Schemas["FoundPatient"]>[] = [
     header: "Patient",
     cell: ({ patient_id, name, namesake }) => (
       <span class="row">
-        <a class="link" href={href("patient", patient_id)}>
+        <a class="link patient-link" href={href("patient", patient_id)}>
           {name || "No name recorded"}
         </a>
         {namesake && <Badge tone="warning">Same name</Badge>}

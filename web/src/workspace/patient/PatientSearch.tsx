@@ -20,9 +20,7 @@ export function PatientSearch() {
 
   useEffect(() => {
     const onKey = (event: KeyboardEvent) => {
-      const isTyping = (event.target as Element).matches("input, textarea, select");
-      if (event.ctrlKey || event.metaKey ? event.key !== "k" : event.key !== "/" || isTyping)
-        return;
+      if (!(event.ctrlKey || event.metaKey) || event.key !== "k") return;
       event.preventDefault();
       input.current?.select();
     };
@@ -59,7 +57,7 @@ export function PatientSearch() {
         aria-expanded={isOpen}
         aria-controls="found-patients"
         aria-activedescendant={isOpen && patients[active] ? `found-patient-${active}` : undefined}
-        placeholder="Name, birth date or MRN"
+        placeholder="Find a patient by name, birth date or MRN"
         autocomplete="off"
         spellcheck={false}
         value={typed}
@@ -68,7 +66,7 @@ export function PatientSearch() {
         onBlur={() => setFocused(false)}
         onKeyDown={onKeyDown}
       />
-      <kbd>/</kbd>
+      <kbd>{navigator.userAgent.includes("Mac") ? "⌘K" : "Ctrl K"}</kbd>
       <div class="patient-suggestions" hidden={!isOpen}>
         <div id="found-patients" role="listbox" aria-label="Patients" hidden={!patients.length}>
           {patients.map((patient, index) => (

@@ -42,7 +42,7 @@ function Topic({ title, items }: { title: string; items: Item[] }) {
             {item.status && (
               <Badge tone={item.planned ? "accent" : "neutral"}>{asWords(item.status)}</Badge>
             )}
-            <Flag flag={item.flag} />
+            <Flag flag={item.flag} abnormal={!!item.flag} />
           </button>
         ))}
         {shown.length < items.length && (

@@ -7,6 +7,7 @@ import { Day, type Item } from "./Day";
 import "./timeline.css";
 
 const PAGE = 300;
+const VISITS_FIRST = { id: "visits", title: "Visits" };
 
 export function TimelinePane({ patientId }: { patientId: string }) {
   const [topic, setTopic] = useState<string>();
@@ -41,7 +42,7 @@ export function TimelinePane({ patientId }: { patientId: string }) {
             key={shown ?? ""}
             first={items}
             total={total}
-            titles={new Map(topics.map(({ id, title }) => [id, title]))}
+            titles={new Map([VISITS_FIRST, ...topics].map(({ id, title }) => [id, title]))}
             readFrom={async (offset) => (await read(offset)).items}
           />
         </>

@@ -27,7 +27,8 @@ export function Plot({ trend }: { trend: Trend }) {
     <div ref={holder} class="plot">
       <p class="row">
         <strong class="plot-value">{shown?.value}</strong>
-        <Flag flag={shown?.abnormal ? shown.flag || "abnormal" : ""} />
+        {trend.unit}
+        {shown && <Flag {...shown} />}
         <span class="muted grow">{formatDate(shown?.date)}</span>
         <span class="muted small row">
           {shown?.reference_range && <i class="band-key" />}

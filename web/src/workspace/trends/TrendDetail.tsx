@@ -27,7 +27,7 @@ const COLUMNS: Column<Point>[] = [
     cell: ({ value, flag, abnormal, status }) => (
       <span class="row">
         {value}
-        {abnormal && <Flag flag={flag || "abnormal"} />}
+        <Flag flag={flag} abnormal={abnormal} />
         {status && <Badge>{asWords(status)}</Badge>}
       </span>
     ),

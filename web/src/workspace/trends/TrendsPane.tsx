@@ -84,7 +84,7 @@ function Latest({ trend }: { trend: Trend }) {
   return (
     <span class="truncate small muted">
       <span class={last?.abnormal ? "abnormal-value" : ""}>
-        {last?.value} {last?.abnormal && last.flag}
+        {last?.value} {trend.unit} {last?.abnormal && `(${last.flag || "abnormal"})`}
       </span>{" "}
       · {formatDate(last?.date.slice(0, 7))}
     </span>
