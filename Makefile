@@ -4,6 +4,11 @@ BIN := .venv/bin
 RUNTIME := .venv/runtime.stamp
 TOOLS := .venv/tools.stamp
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+NPM := $(BIN)/python web/npm.py
+MODULES := web/node_modules/.package-lock.json
+WEB := $(shell find web/src -type f ! -name schema.d.ts) web/index.html web/vite.config.ts \
+	web/package-lock.json
+BUNDLE := src/medgate/server/bundle/index.html
 
 .PHONY: demo install test lint pins
 
@@ -12,14 +17,15 @@ demo: $(RUNTIME)
 
 install: $(RUNTIME)
 
-test: $(TOOLS)
+test: $(TOOLS) $(BUNDLE)
 	$(BIN)/pytest -q -n auto --maxprocesses 4
 
-lint: $(TOOLS)
+lint: $(MODULES) $(TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(NPM) run --silent lint
 
 # Needs uv. Delete constraints.txt first to move every pin to its latest version.
 pins:
@@ -30,10 +36,17 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "MedGate needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-$(RUNTIME): pyproject.toml constraints.txt | $(BIN)/python
+# Installing builds the web app too.
+$(RUNTIME): pyproject.toml constraints.txt $(WEB) | $(BIN)/python
 	$(INSTALL) -e .
 	@touch $@
 
 $(TOOLS): pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -e '.[dev]'
 	@touch $@ $(RUNTIME)
+
+$(MODULES): web/package-lock.json | $(TOOLS)
+	$(NPM) ci
+
+$(BUNDLE): $(WEB) | $(MODULES)
+	$(NPM) run --silent build

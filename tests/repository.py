@@ -2,6 +2,7 @@
 
 import base64
 import copy
+import re
 import secrets
 import sqlite3
 from contextlib import closing
@@ -13,6 +14,7 @@ from medgate.ingest.overlay import sync_overlay
 from medgate.store.connections import Connected, Connections
 from tests.stores import SERVER, database_url
 
+PASSWORD = "may-only-read"
 _COLUMNS = """ID BIGINT PRIMARY KEY, ResourceString TEXT, ResourceType VARCHAR(50),
     ResourceId VARCHAR(255), Compartments VARCHAR(1000), Deleted SMALLINT"""
 
@@ -25,9 +27,10 @@ class Repository:
         if SERVER:
             self._owner = database_url(folder / "repository", migrated=False)
             self.table, reader = "HSFHIR_X0001_R.Rsrc", f"reader_{secrets.token_hex(4)}"
-            self.url = self._owner.replace("//medgate@", f"//{reader}@")
+            self.url = re.sub("//[^@]*@", f"//{reader}:{PASSWORD}@", self._owner)
             self.run(f"CREATE SCHEMA HSFHIR_X0001_R; CREATE TABLE {self.table} ({_COLUMNS})")
-            self.run(f"CREATE ROLE {reader} LOGIN; GRANT SELECT ON {self.table} TO {reader}")
+            self.run(f"CREATE ROLE {reader} LOGIN PASSWORD '{PASSWORD}'")
+            self.run(f"GRANT SELECT ON {self.table} TO {reader}")
             self.run(f"GRANT USAGE ON SCHEMA HSFHIR_X0001_R TO {reader}")
         else:
             self.file, self.table = folder / "repository.db", '"HSFHIR_X0001_R.Rsrc"'
