@@ -18,7 +18,7 @@ _ROWS_WORTH_ANALYSING = 500
 _LOCK_FAMILY = zlib.crc32(b"medgate") >> 1
 _SCHEME = re.compile(r"postgres(ql)?(\+psycopg)?://")
 # Each end gives the other up after about half a minute of silence, and its locks with it.
-_DEFAULTS: dict[str, Any] = {
+_DEFAULTS = {
     "application_name": "medgate",
     "connect_timeout": 10,
     "keepalives_idle": 10,
@@ -41,7 +41,7 @@ class Postgres:
     scrub: tuple[str, ...] = ("VACUUM (SKIP_LOCKED)",)
 
     def __init__(self, url: str, busy_seconds: int) -> None:
-        self._options = _DEFAULTS | _options(url) | {"client_encoding": "utf8"}
+        self._options: dict[str, Any] = _DEFAULTS | _options(url) | {"client_encoding": "utf8"}
         self._session = _SESSION.format(busy_seconds=busy_seconds)
         self.engine = create_engine(
             "postgresql+psycopg://",
