@@ -58,6 +58,7 @@ def test_a_consent_changes_the_next_mcp_reply_and_is_named_side_by_side(ward, vi
         tick(dialog, "For these purposes", "Billing")
         officer.check_accessibility()
         put_in_force(dialog)
+        expect(page.get_by_role("article")).to_contain_text("In force")
         assert conditions() == {"Asthma"}
 
         page.get_by_role("tab", name="Side by side").click()

@@ -5,6 +5,7 @@ import type { ComponentChildren } from "preact";
 import { useId, useState } from "preact/hooks";
 import { Checkbox } from "../../ui";
 import { named } from "../words";
+import "./lists.css";
 
 type ListProps = {
   label: string;
