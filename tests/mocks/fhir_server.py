@@ -144,7 +144,7 @@ class FhirServer(Loopback):
             "birthdate": lambda: resource.get("birthDate") == value,
             "identifier": lambda: any(value in (own, f"{system}|{own}") for system, own in numbers),
             "link": lambda: (
-                value in [one["other"]["reference"] for one in resource.get("link", ())]
+                value in [one["other"].get("reference") for one in resource.get("link", ())]
             ),
             "code:text": lambda: value.lower() in resource["code"]["text"].lower(),
             "_lastUpdated": lambda: (

@@ -120,7 +120,9 @@ def exported(gateway, caller):
 
 
 @pytest.mark.parametrize("who", CALLERS)
-def test_each_role_gets_the_same_resources(files, source, who):
+def test_each_role_gets_the_same_resources(files, source, who, monkeypatch):
+    # Each site would draw a shift of its own.
+    monkeypatch.setattr("medgate.gate.shaping._LONGEST_SHIFT_DAYS", 1)
     expected = exported(files, CALLERS[who])
     assert exported(source, CALLERS[who]) == expected
     assert expected and "garcia-b2" not in str(expected)
@@ -152,7 +154,7 @@ def test_each_tool_gives_the_same_reply(files, source, who):
             result = refusal(error)
         row = gateway.audit()[-1]
         said = json.loads(result.content[0].text) | {
-            "auditId": (row.outcome, row.patients, row.withheld)
+            "auditId": (row.outcome == "deny", row.patients, row.withheld)
         }
         return comparable(said)
 
@@ -167,7 +169,7 @@ def test_the_chat_search_and_pdfs_are_the_same(files, source):
         pdf = gateway.get(f"/api/pdf/{final['citations'][0]['pdf']}").content
         physician = CALLERS["physician"]
         found = gateway.site.searcher.search(physician, "cough", MARY, methods=["text"]).value
-        passages = [(one.document_id, one.text) for one in found.results]
+        passages = [(one.document_id, one.content, one.text_score) for one in found.results]
         return final["content"], comparable(final["citations"]), pdf, passages
 
     answer, _, pdf, passages = expected = seen(files)

@@ -13,7 +13,7 @@ from tests import ward
 from tests.mcp.agents import RESEARCH, brokerage, names
 from tests.mocks.fhir_server import FhirServer
 from tests.mocks.loopback import Loopback
-from tests.mocks.vendors import Reply
+from tests.mocks.vendors import Say
 from tests.records import condition, note, patient, result
 from tests.sources.servers import (
     billing,
@@ -56,9 +56,9 @@ def test_a_question_by_name_fetches_once_and_stores_nothing_of_the_chart(
 ):
     gateway = connect(open_gateway(claude.environ), server)
     claude.script(
-        Reply(calls=[ward.lookup("ANA")]),
-        Reply(calls=[ward.lookup("headaches")]),
-        Reply("Positive [REF_1]."),
+        ward.lookup("ANA"),
+        ward.lookup("headaches"),
+        Say("Positive [REF_1]."),
     )
     final = gateway.ask("What is John Smith's ANA? He has xerostomia.", "claude").final
     assert server.paths.count(f"Patient/{JOHN}/$everything") == 1
@@ -77,7 +77,7 @@ def test_a_question_by_name_fetches_once_and_stores_nothing_of_the_chart(
     assert JOHN.encode() in stored
     for (
         word
-    ) in b"smith okonkwo 8145550193 1994-06-21 wexford headaches naproxen asthma %pdf".split():
+    ) in b"smith okonkwo 8145550193 1994-06-21 wexford headaches naproxen albuterol %pdf".split():
         assert word not in stored
 
 
@@ -317,6 +317,15 @@ def test_a_merged_record_leads_to_its_survivor_and_brings_its_consent(live, serv
     server.put(opt_out("old"))
     with pytest.raises(NotFoundError):
         chart(live, MARY, billing(live))
+
+
+def test_a_link_by_record_number_brings_the_other_charts_consent(live, server):
+    other = {"identifier": {"system": "urn:mrn", "value": "MRN-55120"}}
+    server.put(patient(link=[{"type": "seealso", "other": other}]))
+    assert chart(live, "p1").resources.keys() == {"Patient/p1"}
+    server.put(opt_out(MARY))
+    with pytest.raises(NotFoundError):
+        chart(live, "p1")
 
 
 def test_ids_that_collide_mix_no_chart_consent_or_pseudonym(gateway):

@@ -11,7 +11,7 @@ from medgate.fhir.chart import HANDLE_PUBLIC_LENGTH, Chart
 from medgate.fhir.identity import Identity, identifier_term
 from medgate.fhir.resource import Resource
 from medgate.gate.outgoing import exported
-from medgate.gate.passage import Parts, Passage, Permitted
+from medgate.gate.passage import CHARTS_AT_ONCE, Parts, Passage, Permitted
 from medgate.gate.release import Release
 from medgate.graph import Pdf, pdf_of
 from medgate.policy.caller import Caller
@@ -162,10 +162,10 @@ class Gate:
                 found = passage.charts.inquire(caller.tenant, inquiry()) + found
             pool = {one.patient_id: one for one in found if caller.reaches(one.patient_id)}
             seen: dict[Identity, Permitted] = {}
-            while unseen := {*(picked := shortlist(list(pool.values())))} - seen.keys():
-                for identity in unseen:
+            while unseen := [*({*(picked := shortlist(list(pool.values())))} - seen.keys())]:
+                wholes = passage.briefs([identity.patient_id for identity in unseen])
+                for identity, whole in zip(unseen, wholes, strict=True):
                     del pool[identity.patient_id]
-                    whole = passage.fetch(identity.patient_id, brief=True)
                     permitted = passage.permitted(whole) if whole else None
                     if permitted and (shaped := passage.shape(permitted)).patient:
                         visible = Identity.of(str(shaped.patient_id), shaped.patient)
@@ -214,7 +214,8 @@ def _every_chart(passage: Passage, condition: str) -> Iterator[Permitted]:
     wholes = (charts.chart(caller.tenant, one) for one in _patient_ids(passage))
     asks_live = condition and caller.patients is None
     live = islice(charts.ids_with(caller.tenant, condition), MOST_LIVE_CHARTS if asks_live else 0)
-    for whole in chain(wholes, (passage.fetch(one, brief=True) for one in live)):
+    groups = iter(lambda: list(islice(live, CHARTS_AT_ONCE)), [])
+    for whole in chain(wholes, chain.from_iterable(map(passage.briefs, groups))):
         if whole and whole.patient_id not in seen and (permitted := passage.permitted(whole)):
             seen.add(whole.patient_id)
             yield permitted

@@ -1,9 +1,10 @@
 """One request's way through the gate. However it ends, it leaves one audit row."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from types import TracebackType
 from typing import NamedTuple, Self, TypeVar
 
@@ -23,8 +24,11 @@ from medgate.policy.repositories import ConsentRepository, PolicyRepository
 from medgate.policy.rules import may_identify
 from medgate.policy.view import view_for
 from medgate.sources.router import Router
+from medgate.sources.together import together
 
 Value = TypeVar("Value")
+
+CHARTS_AT_ONCE = 5
 
 _OUTCOMES: dict[type[BaseException], Outcome] = {DeniedError: "deny", NotFoundError: "not-found"}
 
@@ -138,6 +142,11 @@ class Passage:
         if chart and charts.is_live(chart) and self.permit(chart)[0].scope:
             return charts.chart(tenant, patient_id)
         return chart
+
+    def briefs(self, patient_ids: Sequence[str]) -> list[Chart | None]:
+        """A few at a time, if a server must be waited for."""
+        at_once = CHARTS_AT_ONCE if self.charts.has_live(self.caller.tenant) else 1
+        return together((partial(self.fetch, one, brief=True) for one in patient_ids), at_once)
 
     def permitted(self, whole: Chart) -> Permitted | None:
         """What this caller may have of a chart, if anything. Nothing is noted for the audit row."""

@@ -10,7 +10,7 @@ from medgate.egress.failures import RefusedError, UpstreamError
 from medgate.fhir.resource import key_of
 from medgate.ingest.loader import Loader
 from medgate.ingest.report import Report
-from medgate.ingest.sync_bookmark import OVERLAP_SECONDS, Bookmark, Pass, Step
+from medgate.ingest.sync_bookmark import OVERLAP_SECONDS, Bookmark, How, Pass, Step
 from medgate.ingest.sync_intake import Intake, wanted_types
 from medgate.sources.bundles import Entry
 from medgate.sources.fhir import bulk
@@ -64,7 +64,7 @@ class _Pass:
         progress: Callable[[int], None],
     ) -> None:
         self._database, self._run, self._server, self._bookmark = database, run, server, bookmark
-        self._progress = lambda: progress(report.types.total())
+        self._progress: Callable[[], None] = lambda: progress(report.types.total())
         self._loader = Loader(database, run.tenant, run.name, report)
         self._intake = Intake(database, self._loader, server, bookmark, report)
         began, self._able = time.time(), server.capabilities()
@@ -170,9 +170,10 @@ class _Pass:
         output = sorted(
             (one for one in manifest.output if one.kind in wanted), key=lambda one: _order(one.kind)
         )
+        groups: dict[How, list[bulk.File]] = {"file": output, "deletions": manifest.deleted or []}
         steps = [
             Step(how, step.since, file.kind, file.url, 0, file.lines, manifest.with_token)
-            for how, files in (("file", output), ("deletions", manifest.deleted or []))
+            for how, files in groups.items()
             for file in files
         ]
         if manifest.has_gaps:

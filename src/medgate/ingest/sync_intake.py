@@ -21,8 +21,9 @@ from medgate.sources.bundles import Entry
 from medgate.sources.fhir.capabilities import chart_types
 from medgate.sources.fhir.gathering import attachment_keys, read_if_allowed
 from medgate.sources.fhir.replies import stamp_of
-from medgate.sources.fhir.server import Server, query, together
+from medgate.sources.fhir.server import Server, query
 from medgate.sources.requests import Intent
+from medgate.sources.together import together
 from medgate.store.database import Database
 from medgate.store.erased import erased_subjects
 from medgate.store.records import Record

@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, insert, select
+from sqlalchemy import Text, bindparam, insert, select
 
 from medgate.fhir.chart import HANDLE_PUBLIC_LENGTH
 from medgate.store.database import Database
@@ -19,7 +19,7 @@ from medgate.store.tables import patients
 _ROWS = select(*patients.c["id", "source", "fhir_id", "handle"]).filter_by(
     tenant=bindparam("tenant")
 )
-_VALUES = bindparam("values", expanding=True)
+_VALUES = bindparam("values", expanding=True, type_=Text)
 _BY_ID = _ROWS.where(patients.c.id.in_(_VALUES))
 _BY_FHIR_ID = _ROWS.filter_by(source=bindparam("source")).where(patients.c.fhir_id.in_(_VALUES))
 
@@ -40,7 +40,7 @@ class LiveIds:
     def holder(self, tenant: str, patient_id: str) -> Issued | None:
         with self._database.reading() as connection:
             row = connection.execute(_BY_ID, {"tenant": tenant, "values": [patient_id]}).first()
-        return row and Issued(*row)
+        return Issued(*row) if row else None
 
     def with_handle(self, tenant: str, public_handle: str) -> str | None:
         if len(public_handle) != HANDLE_PUBLIC_LENGTH:

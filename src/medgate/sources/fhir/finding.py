@@ -10,8 +10,9 @@ from medgate.egress.upstream import Form
 from medgate.fhir.references import literal_key
 from medgate.fhir.resource import Resource
 from medgate.fhir.wording import strings
-from medgate.sources.fhir.server import Server, together
+from medgate.sources.fhir.server import Server
 from medgate.sources.interface import Inquiry
+from medgate.sources.together import together
 
 MOST_PER_SEARCH = 200
 

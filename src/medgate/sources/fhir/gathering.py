@@ -11,14 +11,16 @@ from medgate.fhir.references import (
     DIRECTORY_TYPES,
     literal_key,
     normalise,
+    patient_reference,
     references_in,
     subject_of,
 )
 from medgate.fhir.resource import Resource, encode, key_of
-from medgate.fhir.wording import strings
+from medgate.fhir.wording import select, strings
 from medgate.sources.bundles import Entry
 from medgate.sources.fhir.capabilities import chart_types
-from medgate.sources.fhir.server import Results, Server, query, together
+from medgate.sources.fhir.server import Results, Server, query, unreadable_consents
+from medgate.sources.together import together
 
 MOST_LINKED = 20
 MOST_RESOURCES = 100_000
@@ -153,8 +155,10 @@ class _Gathering:
 
         def patient() -> Results:
             entry = server.read(key)
-            self._linked.update(self._links(entry.resource) if entry else ())
-            return Results([entry] if entry else [])
+            if entry is None:
+                return Results()
+            self._linked.update(self._links(entry.resource), self._linked_by_number(entry.resource))
+            return Results([entry])
 
         def consents() -> Results:
             return Results(server.consents(patient=key.partition("/")[2]))
@@ -174,6 +178,18 @@ class _Gathering:
     def _links(self, patient: Resource) -> set[str]:
         keys = map(self._server.key_here, strings(patient, "link.other.reference"))
         return {key for key in keys if key and key.startswith("Patient/")}
+
+    def _linked_by_number(self, patient: Resource) -> Iterator[str]:
+        for other in select(patient, "link.other"):
+            try:
+                kind, _, identifier = patient_reference(other).partition("?identifier=")
+            except (AttributeError, TypeError):
+                continue
+            if kind == "Patient":
+                found = self._identified(kind, identifier)
+                if found.is_partial:
+                    raise unreadable_consents("A Patient whom a link names could not be looked up.")
+                yield from (key_of(entry.resource) for entry in found.entries)
 
     def _everything(self, key: str) -> Results:
         try:

@@ -4,11 +4,9 @@ import base64
 import math
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
 from urllib.parse import urlencode, urljoin
 
 from medgate.egress.failures import RefusedError, UpstreamError
@@ -21,8 +19,6 @@ from medgate.sources.fhir.replies import Page, body_of, is_identified, page_of, 
 from medgate.sources.fhir.settings import ServerSettings
 from medgate.sources.fhir.tokens import AccessTokens
 
-Value = TypeVar("Value")
-
 PAGE_SIZE = "1000"
 GONE = (404, 410)
 LIVE = Patience(silence=30, retries=2, longest_pause=5)
@@ -30,7 +26,6 @@ SYNCING = Patience(silence=300, retries=5, longest_pause=3600)
 MAX_LIVE_SECONDS = 120
 MAX_LIVE_BYTES = 256 * 2**20
 
-_AT_ONCE = 8
 _STATEMENT_SECONDS = 600
 # One that is all dots would climb out of its path.
 _KEY = re.compile(r"[A-Z][A-Za-z]+/(?!\.+$)[\w.\-]{1,128}", re.ASCII)
@@ -62,10 +57,15 @@ class Server:
         is_live = patience is LIVE
         self._deadline = time.monotonic() + (MAX_LIVE_SECONDS if is_live else math.inf)
         self._bytes_left = MAX_LIVE_BYTES if is_live else math.inf
+        self._stated: Capabilities | None = None
         self.clock_offset: float | None = None
         """The least that the server's `Date` has been ahead of our clock."""
 
     def capabilities(self) -> Capabilities:
+        self._stated = self._stated or self._statement()
+        return self._stated
+
+    def _statement(self) -> Capabilities:
         link = self._link
         if link.stated and time.monotonic() < link.stated[0]:
             return link.stated[1]
@@ -221,15 +221,6 @@ class Server:
 
 def query(path: str, **parameters: str) -> str:
     return f"{path}?{urlencode({**parameters, '_count': PAGE_SIZE})}"
-
-
-def together(jobs: Iterable[Callable[[], Value]]) -> list[Value]:
-    """Run requests side by side. The first to fail, in their order, is raised."""
-    listed = list(jobs)
-    if len(listed) < 2:
-        return [job() for job in listed]
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        return list(pool.map(lambda job: job(), listed))
 
 
 def unreadable_consents(cause: object) -> UpstreamError:
