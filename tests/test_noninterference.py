@@ -1,6 +1,6 @@
 """Two stores that differ only in what is restricted give a restricted caller the same replies.
 
-The second is the first, restarted and added to, so that even their random ids and date shifts agree.
+The second is the first with records added, so that even their random ids and date shifts agree.
 """
 
 import base64

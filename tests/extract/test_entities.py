@@ -159,3 +159,8 @@ def test_exact_spans_on_case_reports_that_were_not_trained_on():
         ours = {(e.start, e.end, e.type) for e in EXTRACTOR.extract(report["text"]).entities}
         right, total = right + len(gold & ours), total + len(gold) + len(ours)
     assert 2 * right / total >= 0.62
+
+
+def test_a_titled_name_and_a_page_number_are_no_entities():
+    text = "Seen by Dr. Sarah Rash and Mr Fever. Cough is better.\nPage 1 of 1"
+    assert list(found(text)) == ["Cough"]

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from medgate.cli.search_wiring import index_new
+from medgate.deid import Tokens
 from tests.gateway import Gateway
 from tests.records import note, patient
 from tests.search.library import found, search
@@ -104,3 +105,18 @@ def test_charts_that_are_not_indexed_are_read_or_else_reported(gateway):
     reply = search(gateway.load(*person("new", "Gout.")), "gout", None)
     assert [one["document_id"] for one in reply["results"]] == ["of-new"]
     assert not reply["charts_pending"]
+
+
+def test_a_large_library_is_deidentified_only_where_it_answers(gateway, monkeypatch):
+    articles = [note(f"a{at}", f"Study {at} of coughs.") for at in range(120)]
+    articles.append(note("gout", "For gout, ring 617-555-0142."))
+    gateway.load(*({name: one[name] for name in one if name != "subject"} for one in articles))
+    masked, mask = [], Tokens.mask
+    monkeypatch.setattr(
+        Tokens, "mask", lambda me, *given: masked.append(given[0]) or mask(me, *given)
+    )
+    key = gateway.key(*RESEARCH)
+    [result] = search(gateway, "gout", None, key)["results"]
+    assert result["content"].startswith("For gout") and "0142" not in result["content"]
+    assert masked and not any("Study" in text for text in masked)
+    assert gateway.get(f"/api/pdf/{result['passage']['pdf']}", key).status_code == 200

@@ -11,6 +11,7 @@ _NEARBY = 40
 _LONGEST_HEADING = 5
 _SEMANTIC_TAGS = {"disorder", "finding", "procedure", "situation"}
 """SNOMED CT's names end with one of these, in brackets."""
+_TITLES = {"Dr", "Mr", "Mrs", "Ms", "Prof"}
 
 
 class Plausibility:
@@ -25,7 +26,7 @@ class Plausibility:
 
     def fits(self, first: int, after: int) -> bool:
         text, word = self._text, self._text.words[first]
-        if first in self._in_heading or not self._is_whole(first, after):
+        if first in self._in_heading or not self._is_whole(first, after) or self._is_label(first):
             return False
         for at in range(first + 1, after):
             # The comma of "May 3, 2020" parts no list.
@@ -40,6 +41,20 @@ class Plausibility:
             return False
         pairs = f"{text.word(first - 1)} {word}", f"{word} {text.word(first + 1)}"
         return ordinary_phrases().isdisjoint(pairs)
+
+    def _is_label(self, at: int) -> bool:
+        """A person's name after a title, or the first word of "Page 1 of 2"."""
+        text = self._text
+        if text.words[at] == "page":
+            return text.word(at + 1).isdigit()
+        for name in range(at, max(at - 2, 0), -1):
+            if text.gaps[name] not in (" ", ". ") or not text.written(name)[0].isupper():
+                return False
+            if text.written(name - 1) in _TITLES:
+                return True
+            if text.gaps[name] != " ":
+                return False
+        return False
 
     def _is_whole(self, first: int, after: int) -> bool:
         """Not the B of B12, though words part where letters meet digits."""

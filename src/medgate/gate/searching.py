@@ -12,14 +12,24 @@ from medgate.gate.passage import Passage
 from medgate.gate.release import Release
 from medgate.policy.caller import Caller
 from medgate.search.engine import Engine
-from medgate.search.model import EVERYTHING, METHODS, Filters, Method, Results, Subgraph
-from medgate.search.passages import DOCUMENT_TYPES
+from medgate.search.model import (
+    EVERYTHING,
+    METHODS,
+    MOST_RESULTS,
+    Filters,
+    Method,
+    Results,
+    Subgraph,
+)
+from medgate.search.passages import DOCUMENT_TYPES, notes_of
 from medgate.search.reader import Reader
 from medgate.store.index import Progress, StoredIndex
 from medgate.store.index_candidates import Candidates
 
 Value = TypeVar("Value")
 Scope = Literal["all", "patients", "reference"]
+
+_SHAPED_WHOLE = 100
 
 
 class Searcher:
@@ -56,8 +66,8 @@ class Searcher:
         """One chart, or else within `scope` all that the caller may see."""
         engine = self.engine(caller.tenant)
 
-        def found(*charts: Chart) -> Results:
-            return engine.search(charts, query, limit, filters, methods)
+        def found(*charts: Chart, most: int = limit) -> Results:
+            return engine.search(charts, query, most, filters, methods)
 
         if patient_id is not None:
             return self._gate.read(caller, action, patient_id, found, DOCUMENT_TYPES)
@@ -67,7 +77,7 @@ class Searcher:
             cohort = Cohort(charts, self._tenant(caller.tenant), passage, filters)
             picked, is_partial = ([], False) if scope == "reference" else cohort.pick(asked, limit)
             library = [] if scope == "patients" else charts.library(caller.tenant)
-            articles = [passage.shape(passage.withhold(chart)) for chart in library]
+            articles = [_articles(passage, chart, found) for chart in library]
             results = found(*(one.chart for one in picked), *articles)
             named = {result.metadata.patient_id for result in results.results}
             for one in picked:
@@ -118,3 +128,15 @@ class Searcher:
         self, caller: Caller, patient_id: str, view: Callable[[Chart], Value]
     ) -> Release[Value]:
         return self._gate.read(caller, "entities", patient_id, view, DOCUMENT_TYPES)
+
+
+def _articles(passage: Passage, library: Chart, search: Callable[..., Results]) -> Chart:
+    """A large library would take minutes to de-identify, so only its likeliest documents are."""
+    permitted = passage.withhold(library)
+    if permitted.permit.needs_shaping and len(notes_of(library)) > _SHAPED_WHOLE:
+        likeliest = search(permitted.chart, most=MOST_RESULTS).results
+        keys = [f"{one.metadata.resource_type}/{one.document_id}" for one in likeliest]
+        resources = {key: library.resources[key] for key in sorted(keys)}
+        documents = {key: library.documents[key] for key in resources if key in library.documents}
+        permitted = passage.withhold(replace(library, resources=resources, documents=documents))
+    return passage.shape(permitted)
