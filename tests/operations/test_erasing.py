@@ -6,9 +6,11 @@ import pytest
 
 from medgate.cli.search_wiring import index_new
 from tests.contents import file_bytes, stored_rows, tables_holding
+from tests.mocks.fhir_server import FhirServer
 from tests.mocks.vendors import Say
 from tests.records import condition, note, patient
 from tests.repository import Repository, connect
+from tests.sources import servers
 from tests.ward import EVERYONE, JOHN, lookup
 
 JOHN_ID, OF_JOHN = "john-7f3c91", "Patient/john-7f3c91"
@@ -100,3 +102,15 @@ def test_an_unknown_or_anothers_patient_is_refused(gateway, tenant):
     done = gateway.run("patient", "delete", "p1")
     assert done.returncode == 1 and "no patient with that id" in done.stderr
     assert tables_holding(gateway, "halloran")
+
+
+def test_a_live_patient_loses_their_conversations_and_keeps_their_consents(gateway):
+    with FhirServer() as server:
+        server.put(*EVERYONE)
+        servers.connect(gateway, server)
+        assert "Sertraline" in gateway.ask("What does Mary Okonkwo take?").final["content"]
+        gateway.consent("mary-20b8", deny=("mental-health",), purposes=("treatment",))
+        assert "its consents stay" in delete(gateway, "mary-20b8")
+        assert stored_rows(gateway)["conversations"] == "[]"
+        answer = gateway.ask("What does Mary Okonkwo take?").final["content"]
+        assert "Albuterol" in answer and "Sertraline" not in answer

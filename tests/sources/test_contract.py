@@ -16,7 +16,8 @@ from tests.gateway import Gateway
 from tests.mocks.fhir_server import FhirServer
 from tests.mocks.sekmet import ADMINISTRATOR, running_sekmet
 from tests.records import condition, patient
-from tests.sources.servers import connect, note_in_binary, opt_out, prescription, sync
+from tests.repository import Repository
+from tests.sources.servers import command, connect, note_in_binary, opt_out, prescription, sync
 
 JOHN, MARY = "john-7f3c91", "mary-20b8"
 HERS = f"Patient/{MARY}"
@@ -65,6 +66,12 @@ def from_sekmet(*options):
     return fill
 
 
+def from_repository(gateway, stack):
+    repository = Repository(gateway.home).add(*RECORDS)
+    command(gateway, "source", "add", "ehr", "--sql", repository.url, "--preset", "iris")
+    sync(gateway)
+
+
 def _read_from(gateway, server, options):
     connect(gateway, server, *options, stdin=ADMINISTRATOR)
     if "--sync" in options:
@@ -78,6 +85,7 @@ SOURCES = {
     "live, real server": from_sekmet(),
     "synced by paging": from_mock("", "--sync"),
     "synced, real server": from_sekmet("--sync"),
+    "overlay": from_repository,
 }
 
 
