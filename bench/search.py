@@ -73,7 +73,7 @@ def score(home: Path, resources: list[dict], questions: list[dict]) -> None:
             reply = client.post("/api/search", json=body | {"methods": methods}).json()
             assert not reply["vectors_pending"]
             gain = ndcg([one["document_id"] for one in reply["results"]], asked["relevant"])
-            for part in ("all", ("tuned", "untuned")[number % 2], asked.get("kind")):
+            for part in ("all", ("odd", "even")[number % 2], asked.get("kind")):
                 scores[part].append(gain)
         scores.pop(None, None)
         figures = "  ".join(f"{part} {mean(gains):.3f}" for part, gains in sorted(scores.items()))

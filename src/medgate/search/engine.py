@@ -16,7 +16,7 @@ from medgate.search.index import ChartIndex
 from medgate.search.model import EVERYTHING, METHODS, Filters, Method, Results, Subgraph
 from medgate.search.passages import notes_of, unread_in
 from medgate.search.query import Query, read_query
-from medgate.search.rankers import Pool, Scored, by_text, by_vector
+from medgate.search.rankers import Pool, Scored, by_text, by_vector, in_sense
 from medgate.search.reader import Reader
 from medgate.search.results import result_of
 
@@ -69,6 +69,8 @@ class Engine:
                 embedder([asked.text])[0].astype(np.float32),
             )
             rankers["vector"] = by_vector(pool, vector, ready, list(rankers.values()))
+            if "text" in methods and all(ready):
+                rankers["text"] = in_sense(text, by_vector(pool, vector, ready))
         stances = evidence.stances * ("graph" in methods)
         hits = fuse(pool, asked, rankers, stances, limit) if rankers else []
         results = [

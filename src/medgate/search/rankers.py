@@ -93,12 +93,12 @@ def _norms(lengths: Scores) -> Scores:
 
 
 def by_vector(
-    pool: Pool, asked: NDArray[np.float32], ready: Sequence[bool], hints: Sequence[Scored]
+    pool: Pool, asked: NDArray[np.float32], ready: Sequence[bool], hints: Sequence[Scored] = ()
 ) -> Scored:
     """The cosine of a note's nearest passage.
 
     A small encoder is weak on rare names and shorthand. So the query first moves towards the
-    passages that the other rankers put first, the further the better they match (Rocchio 1971).
+    passages that the `hints` put first, the further the better they match (Rocchio 1971).
     """
     matrices = [
         one.vectors if is_ready and one.vectors is not None else None
@@ -118,7 +118,15 @@ def by_vector(
     return Scored(passages, best * (best >= _LEAST_SIMILARITY))
 
 
+def in_sense(text: Scored, meaning: Scored) -> Scored:
+    """Words count for less in a note that is about something else."""
+    closeness = meaning.notes.clip(_LEAST_SIMILARITY)
+    return text._replace(notes=text.notes * closeness / closeness.max())
+
+
 def _feedback(pool: Pool, hints: Sequence[Scored]) -> list[tuple[int, float]]:
+    if not hints:
+        return []
     notes = np.sum([hint.notes for hint in hints], axis=0) * pool.allowed
     if not (top := float(notes.max())):
         return []

@@ -184,7 +184,11 @@ def sweep(database: Database, tenant: str) -> None:
     """Delete the mentions and vectors of text that no document holds any more."""
     for table in (mentions, vectors):
         unheld = [
-            ~exists().where(holder.c.tenant == tenant, holder.c.digest == table.c.digest)
+            ~exists(
+                select(holder.c.digest)
+                .correlate(table)
+                .where(holder.c.tenant == tenant, holder.c.digest == table.c.digest)
+            )
             for holder in (passages, entities)
         ]
         orphans = select(table.c.digest).filter_by(tenant=tenant).where(*unheld).distinct()
