@@ -1,13 +1,14 @@
 """Runs a model's tool calls. Which charts they reach is fixed here, whatever the model writes."""
 
 from asyncio import to_thread
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 
 from pydantic import ValidationError
 
 from medgate.chat import events
 from medgate.chat.consultation import Consultation
 from medgate.chat.gatekeeper import Request
+from medgate.chat.gatekeeper.other_names import names_no_one
 from medgate.chat.local import GATEKEEPER
 from medgate.chat.models import Tool, ToolCall
 from medgate.chat.web_search import WebSearch
@@ -91,7 +92,7 @@ class Tools:
         guesses = [
             span
             for span in spans
-            if span.entity or span.kind == "DATE" or " " in request.query[span.start : span.end]
+            if span.entity or span.kind == "DATE" or _could_be_a_guess(request.query, span)
         ]
         parts += [_BY_DATE] * any(span.kind == "DATE" for span in guesses)
         query = consultation.tokens.reveal(_replaced(request.query, guesses, _MATCHES_NOTHING))
@@ -146,7 +147,20 @@ class Tools:
 def _is_a_name(masked_text: str) -> bool:
     """The de-identifier also masks a lone word that it does not know, such as "atorva"."""
     words = name_words(masked_text)
+    if masked_text.islower() and _is_prose(words):
+        return False
     return len(words) > 1 or any(look_up(word).is_name for word in words)
+
+
+def _is_prose(words: Collection[str]) -> bool:
+    """As "catch corona" is, and "mark brown" is not."""
+    return all(look_up(word).is_word for word in words) and any(map(names_no_one, words))
+
+
+def _could_be_a_guess(query: str, span: Span) -> bool:
+    """The gatekeeper itself passes over a lone word that could be a name."""
+    written = query[span.start : span.end]
+    return " " in written and (span.kind != "PATIENT" or _is_a_name(written))
 
 
 def _replaced(text: str, spans: list[Span], replacement: str) -> str:

@@ -145,6 +145,16 @@ def test_a_superseded_note_answers_until_another_replaces_it(ward):
 
 
 @pytest.mark.parametrize(
+    ("query", "is_refused"),
+    [("did he catch corona", False), ("does mark brown have covid", True)],
+)
+def test_prose_that_looks_like_a_name_is_looked_up(ward, claude, query, is_refused):
+    claude.script(lookup(query), Say("Noted."))
+    ward.load(condition("c", "COVID-19")).ask("Please look.", "claude", patient_id="p1")
+    assert ("- COVID-19" not in claude.requests[-1].text) == is_refused
+
+
+@pytest.mark.parametrize(
     ("true", "false"),
     [
         ("Halloran", "Okonkwo"),

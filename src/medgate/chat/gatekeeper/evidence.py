@@ -66,7 +66,9 @@ def _notices(chart: Chart, plan: Plan) -> list[str]:
         elif found.lacking or not found.main:
             topics = " or ".join(TITLES[topic].lower() for topic in dict.fromkeys(found.lacking))
             where = f"Not recorded under {topics}" if topics else "Found only in notes"
-            missing[where] += [label] if found.known.label or found.lacking else []
+            missing[where] += (
+                [label] if found.known.label or (found.lacking and not found.main) else []
+            )
     notices = [
         f"{where}: {', '.join(dict.fromkeys(labels))}."
         for where, labels in missing.items()

@@ -1,5 +1,6 @@
 """What a word that the gatekeeper's own lists lack may stand for: a slip, or a synonym."""
 
+import re
 from collections import defaultdict
 from functools import cache, lru_cache
 
@@ -14,12 +15,16 @@ from medgate.graph.terms import terms
 
 _SHORTEST_SLIP, _ROOM_FOR_TWO_SLIPS = 5, 10
 _SHORTEST_SYNONYM = 5
+_MARKED_SHORTHAND = re.compile("[a-z]{1,2}([A-Z]{3,})s?")
+"""Such as rUTI and hsCRP."""
 
 
 @lru_cache(maxsize=10_000)
 def corrected(word: str) -> str:
     """The term that a word misspells, or else its own. A real word or drug is never corrected."""
     stem, listed = "".join(terms(word)), vocabulary().words
+    if (marked := _MARKED_SHORTHAND.fullmatch(word)) and stem not in listed:
+        return marked[1].lower() if marked[1].lower() in listed else stem
     if len(stem) < _SHORTEST_SLIP or stem in listed or not stem.isalpha():
         return stem
     known = look_up(word.lower())
@@ -34,7 +39,7 @@ def corrected(word: str) -> str:
 
 def synonyms_in(request: str) -> dict[int, list[str]]:
     """By the offset of each word of a clinical term, its other names as `searchable` text."""
-    text, found = Text(request), defaultdict(list)
+    text, found = Text(request), defaultdict[int, list[str]](list)
     lookup = Lookup(text)
     for first, after, term in (*lookup.everyday, *lookup.ontology):
         phrase = " ".join(lookup.keys[first:after])

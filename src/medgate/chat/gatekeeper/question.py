@@ -122,6 +122,10 @@ def _clauses(text: str, names: Mapping[Phrase, Concept]) -> list[Clause]:
         )
         if not (clause.subjects or clause.topics or is_an_aside):
             clause.topics = clause.vague_topics
+        elif "medications" in clause.vague_topics and any(
+            part.topic == "problems" for subject in clause.subjects for part in subject
+        ):
+            clause.topics.append("medications")  # As in "therapy for angina".
     return [clause for clause in clauses if clause.topics or clause.subjects or clause.modes]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from rapidfuzz.distance import OSA
 
@@ -21,6 +22,7 @@ _FOUND_IN = {
     "medications": _WITH_DRUGS,
     "visits": ("visits",),
 }
+_ONE_ILLNESS = timedelta(30)
 _SHORTEST_CLIPPING = 4
 _SHORTEST_MISSPELLING = 7
 
@@ -86,13 +88,17 @@ def evidence_for(chart: Chart, subject: Subject, topics: Sequence[str], want: Wa
     related = [
         entry
         for other in known.related
-        if other.topic in scope or not (scope or want.any("latest", "first"))
+        if other.topic in scope or not (scope or (main and want.any("latest", "first")))
         for entry in matching(index, (other,), [other.topic])
         if entry.topic != "medications" or scope or is_current(entry.fact)
     ]
     if want.any("symptoms"):
-        began = {entry.fact.date for entry in main if entry.topic == "problems"}
-        related += [entry for entry in index.of("problems") if entry.fact.date in began - {""}]
+        began = {entry.fact.at for entry in main if entry.topic == "problems" and entry.fact.date}
+        related += [
+            entry
+            for entry in index.of("problems")
+            if any(abs(entry.fact.at - onset) <= _ONE_ILLNESS for onset in began)
+        ]
     is_only_mentioned = known.label and not any(known.names(entry.about) for entry in main)
     has_one_home = known.topic in ("problems", "medications") or is_only_mentioned
     sought = scope or ([known.topic] if has_one_home else [])
