@@ -57,7 +57,9 @@ def free_port() -> int:
 
 
 @contextmanager
-def running(command: list[str], port: int, folder: Path, **environ: str) -> Iterator[None]:
+def running(
+    command: list[str], port: int, folder: Path, **environ: str
+) -> Iterator[subprocess.Popen[bytes]]:
     with (folder / f"{port}.log").open("ab") as log:
         process = subprocess.Popen(
             command, cwd=folder, env=os.environ | environ, stdout=log, stderr=log
@@ -70,7 +72,7 @@ def running(command: list[str], port: int, folder: Path, **environ: str) -> Iter
                 if probe.connect_ex((HOST, port)) == 0:
                     break
             time.sleep(0.1)
-        yield
+        yield process
     finally:
         process.terminate()
         process.wait()
