@@ -36,7 +36,7 @@ class FhirServer(Loopback):
         self.held, self.versions, self.exports = {}, [], []
         self.tokens = None
         """If set, the patients whom each token may read. None is all."""
-        self.ignored = set()
+        self.ignored, self._counts = set(), {}
         self.clock = self.date_clock = 0
         """How far `lastUpdated`, and the Date header, are ahead of the true time."""
         self.fault = lambda path, parameters, responder: False
@@ -142,7 +142,9 @@ class FhirServer(Loopback):
             "_id": lambda: resource["id"] in value.split(","),
             "name": lambda: any(part.startswith(value.lower()) for part in parts),
             "birthdate": lambda: resource.get("birthDate") == value,
-            "identifier": lambda: any(value in (own, f"{system}|{own}") for system, own in numbers),
+            "identifier": lambda: any(
+                {own, f"{system}|{own}"} & {*value.split(",")} for system, own in numbers
+            ),
             "link": lambda: (
                 value in [one["other"].get("reference") for one in resource.get("link", ())]
             ),
@@ -189,7 +191,7 @@ class FhirServer(Loopback):
 
     def _stamp(self, key, age):
         when = datetime.fromtimestamp(time.time() + self.clock - age, UTC)
-        version = 1 + sum(key == earlier for earlier, _, _ in self.versions)
+        version = self._counts[key] = self._counts.get(key, 0) + 1
         return {"lastUpdated": when.isoformat(), "versionId": str(version)}
 
     def _statement(self):

@@ -16,8 +16,7 @@ from tests.gateway import Gateway
 from tests.mocks.fhir_server import FhirServer
 from tests.mocks.sekmet import ADMINISTRATOR, running_sekmet
 from tests.records import condition, patient
-from tests.repository import Repository
-from tests.sources.servers import command, connect, note_in_binary, opt_out, prescription, sync
+from tests.sources.servers import connect, note_in_binary, opt_out, prescription, sync
 
 JOHN, MARY = "john-7f3c91", "mary-20b8"
 HERS = f"Patient/{MARY}"
@@ -56,20 +55,11 @@ def from_mock(features, *options):
     return fill
 
 
-def from_sekmet(*options):
-    def fill(gateway, stack):
-        (gateway.home / "sekmet").mkdir()
-        server = stack.enter_context(running_sekmet(gateway.home / "sekmet"))
-        server.put(*RECORDS)
-        _read_from(gateway, server, ["--token-file=-", *options])
-
-    return fill
-
-
-def from_repository(gateway, stack):
-    repository = Repository(gateway.home).add(*RECORDS)
-    command(gateway, "source", "add", "ehr", "--sql", repository.url, "--preset", "iris")
-    sync(gateway)
+def from_sekmet(gateway, stack):
+    (gateway.home / "sekmet").mkdir()
+    server = stack.enter_context(running_sekmet(gateway.home / "sekmet"))
+    server.put(*RECORDS)
+    _read_from(gateway, server, ["--token-file=-"])
 
 
 def _read_from(gateway, server, options):
@@ -82,9 +72,9 @@ def _read_from(gateway, server, options):
 SOURCES = {
     "live": from_mock("everything"),
     "live, type by type": from_mock(""),
-    "live, real server": from_sekmet(),
+    "live, real server": from_sekmet,
     "synced by paging": from_mock("", "--sync"),
-    "synced, real server": from_sekmet("--sync"),
+    "synced by export": from_mock("export", "--sync"),
     "overlay": from_repository,
 }
 

@@ -17,6 +17,7 @@ from medgate.graph import Pdf, pdf_of
 from medgate.policy.caller import Caller
 from medgate.policy.rules import Policy
 from medgate.sources.interface import Inquiry as Inquiry
+from medgate.sources.router import Router
 
 Value = TypeVar("Value")
 
@@ -43,7 +44,9 @@ class Gate:
     def leaves_out_live(self, caller: Caller) -> bool:
         """Whether a view of every patient lacks those of a live server."""
         charts = self.parts.charts.naming(caller.tenant, caller.upstream)
-        return caller.patients is None and charts.has_live(caller.tenant)
+        if caller.patients is None:
+            return charts.has_live(caller.tenant)
+        return len(charts.to_fetch(caller.tenant, caller.patients)) > MOST_LIVE_CHARTS
 
     def id_meant(self, caller: Caller, given: str) -> str:
         """The issued id that a request means by one. It tells nothing of who exists."""
@@ -96,7 +99,8 @@ class Gate:
     ) -> Release[list[Value]]:
         """Views of the first charts for which there is one. The audit row names those only.
 
-        Of a live server's patients, only some with the `condition` are looked at, and briefly.
+        Of a live server's patients only a few are looked at: those whom the credential names, or
+        else those with the `condition`. With one, the view reads a brief chart.
         """
         with Passage(self.parts, caller, action) as passage:
             passage.decide(needs)
@@ -117,12 +121,16 @@ class Gate:
         written: set[tuple[str, str]] = set()
         with Passage(self.parts, caller, "export") as passage:
             passage.decide()
-            patient_ids = _patient_ids(passage)
+            patient_ids = chain(*_patient_ids(caller, passage.charts))
+        seen: set[str | None] = set()
         for patient_id in patient_ids:
             with Passage(self.parts, caller, "export") as passage:
                 whole = passage.charts.chart(caller.tenant, patient_id)
-                if not whole or not (permitted := passage.permitted(whole)):
+                if not whole or whole.patient_id in seen:
                     continue
+                if not (permitted := passage.permitted(whole)):
+                    continue
+                seen.add(whole.patient_id)
                 shaped = passage.shape(passage.note(permitted))
                 original = partial(passage.charts.original, caller.tenant, whole)
                 release = passage.release(exported(shaped, original, written))
@@ -163,7 +171,7 @@ class Gate:
             pool = {one.patient_id: one for one in found if caller.reaches(one.patient_id)}
             seen: dict[Identity, Permitted] = {}
             while unseen := [*({*(picked := shortlist(list(pool.values())))} - seen.keys())]:
-                wholes = passage.briefs([identity.patient_id for identity in unseen])
+                wholes = passage.fetch_all([one.patient_id for one in unseen], brief=True)
                 for identity, whole in zip(unseen, wholes, strict=True):
                     del pool[identity.patient_id]
                     permitted = passage.permitted(whole) if whole else None
@@ -200,22 +208,26 @@ def _library(passage: Passage) -> Iterator[Chart]:
         yield passage.shape(passage.withhold(chart))
 
 
-def _patient_ids(passage: Passage) -> Iterator[str]:
-    caller = passage.caller
+def _patient_ids(caller: Caller, charts: Router) -> tuple[Iterator[str], list[str]]:
+    """The stored patients whom a caller reaches, and the live ones whom its credential names."""
     if caller.patients is None:
-        return passage.charts.patient_ids(caller.tenant)
+        return charts.patient_ids(caller.tenant), []
+    live = charts.to_fetch(caller.tenant, caller.patients)
     # Two of a caller's ids may lead to one merged chart.
-    charts = (passage.charts.chart(caller.tenant, one) for one in caller.patients)
-    return iter(sorted({str(chart.patient_id) for chart in charts if chart}))
+    stored = (charts.chart(caller.tenant, one) for one in caller.patients - live)
+    return iter(sorted({str(chart.patient_id) for chart in stored if chart})), sorted(live)
 
 
 def _every_chart(passage: Passage, condition: str) -> Iterator[Permitted]:
     charts, caller, seen = passage.charts, passage.caller, set[str | None]()
-    wholes = (charts.chart(caller.tenant, one) for one in _patient_ids(passage))
-    asks_live = condition and caller.patients is None
-    live = islice(charts.ids_with(caller.tenant, condition), MOST_LIVE_CHARTS if asks_live else 0)
+    stored, own = _patient_ids(caller, charts)
+    asks_server = condition and caller.patients is None
+    live = islice(
+        charts.ids_with(caller.tenant, condition) if asks_server else own, MOST_LIVE_CHARTS
+    )
     groups = iter(lambda: list(islice(live, CHARTS_AT_ONCE)), [])
-    for whole in chain(wholes, chain.from_iterable(map(passage.briefs, groups))):
+    fetched = (whole for group in groups for whole in passage.fetch_all(group, bool(condition)))
+    for whole in chain((charts.chart(caller.tenant, one) for one in stored), fetched):
         if whole and whole.patient_id not in seen and (permitted := passage.permitted(whole)):
             seen.add(whole.patient_id)
             yield permitted

@@ -132,7 +132,7 @@ class Passage:
     def fetch(self, patient_id: str, brief: bool = False) -> Chart | None:
         """`brief`: only the Patient and the Conditions will be looked at."""
         charts, tenant = self.charts, self.caller.tenant
-        if not self.caller.reaches(patient_id) and charts.would_fetch(tenant, patient_id):
+        if not self.caller.reaches(patient_id) and charts.to_fetch(tenant, [patient_id]):
             self.event.outcome = "deny"
             raise self.absent()
         if not (brief and self.takes_all):
@@ -143,10 +143,10 @@ class Passage:
             return charts.chart(tenant, patient_id)
         return chart
 
-    def briefs(self, patient_ids: Sequence[str]) -> list[Chart | None]:
+    def fetch_all(self, patient_ids: Sequence[str], brief: bool) -> list[Chart | None]:
         """A few at a time, if a server must be waited for."""
         at_once = CHARTS_AT_ONCE if self.charts.has_live(self.caller.tenant) else 1
-        return together((partial(self.fetch, one, brief=True) for one in patient_ids), at_once)
+        return together((partial(self.fetch, one, brief) for one in patient_ids), at_once)
 
     def permitted(self, whole: Chart) -> Permitted | None:
         """What this caller may have of a chart, if anything. Nothing is noted for the audit row."""

@@ -19,7 +19,7 @@ from medgate.ingest.report import Report
 from medgate.ingest.sync_bookmark import Bookmark
 from medgate.sources.bundles import Entry
 from medgate.sources.fhir.capabilities import chart_types
-from medgate.sources.fhir.gathering import attachment_keys, read_if_allowed
+from medgate.sources.fhir.lookups import attachment_keys, read_if_allowed
 from medgate.sources.fhir.replies import stamp_of
 from medgate.sources.fhir.server import Server, query
 from medgate.sources.requests import Intent

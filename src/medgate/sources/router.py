@@ -1,7 +1,7 @@
 """Every source as one: each id leads to the one source that it was issued for."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -68,8 +68,11 @@ class Router:
         fhir_id = given.removeprefix(f"{self.only.source.name}:")
         return self.live.foreseen(self.only, [fhir_id])[fhir_id]
 
-    def would_fetch(self, tenant: str, patient_id: str) -> bool:
-        return not self._recalled(tenant, patient_id) and bool(self._home(tenant, patient_id))
+    def to_fetch(self, tenant: str, patient_ids: Iterable[str]) -> set[str]:
+        """Those for whose charts a server would be asked."""
+        servers = self._live(tenant)
+        unknown = (one for one in patient_ids if not self._recalled(tenant, one))
+        return {one for one in unknown if self._home(tenant, one, servers)}
 
     def chart(self, tenant: str, patient_id: str) -> Chart | None:
         return self._chart(tenant, patient_id, brief=False)
@@ -127,7 +130,7 @@ class Router:
             return stored
         if recalled := self._recalled(tenant, patient_id):
             return recalled
-        home = self._home(tenant, patient_id)
+        home = self._home(tenant, patient_id, self._live(tenant))
         chart = home and self.live.chart(*home, brief=brief and self.fetched is None)
         if chart and self.fetched is not None:
             for name in (patient_id, str(chart.patient_id)):
@@ -141,9 +144,11 @@ class Router:
     def _recalled(self, tenant: str, patient_id: str) -> Chart | None:
         return (self.fetched or {}).get((tenant, self._token, patient_id))
 
-    def _home(self, tenant: str, patient_id: str) -> tuple[Access, str] | None:
+    def _home(
+        self, tenant: str, patient_id: str, servers: list[Access]
+    ) -> tuple[Access, str] | None:
         """The one server to ask, and the id to ask it for. No id is tried on several."""
-        if not (servers := self._live(tenant)):
+        if not servers:
             return None
         if issued := self.live.ids.holder(tenant, patient_id):
             name, fhir_id = issued.source, issued.fhir_id

@@ -10,7 +10,7 @@ from medgate.egress.upstream import Form
 from medgate.fhir.references import literal_key
 from medgate.fhir.resource import Resource
 from medgate.fhir.wording import strings
-from medgate.sources.fhir.server import Server
+from medgate.sources.fhir.server import Server, escaped
 from medgate.sources.interface import Inquiry
 from medgate.sources.together import together
 
@@ -19,14 +19,13 @@ MOST_PER_SEARCH = 200
 _MOST_PAGES = 10
 _CODE = re.compile(r"(?:\S+\|)?[A-Za-z]?\d[\w.-]*")
 _LABEL = re.compile(r"(?i)^mrn[\W_]*")
-_SPECIAL = re.compile(r"[\\,$]")
 
 
 def patients_for(server: Server, inquiry: Inquiry) -> list[Resource]:
     narrowing = {"birthdate": inquiry.born[0]} if inquiry.is_one_person and inquiry.born else {}
     numbers = {form for number in inquiry.numbers for form in _forms(number)}
     jobs = [partial(_named, server, words, narrowing) for words in inquiry.names]
-    jobs += [partial(_patients, server, {"identifier": _escaped(one)}) for one in sorted(numbers)]
+    jobs += [partial(_patients, server, {"identifier": escaped(one)}) for one in sorted(numbers)]
     jobs += [partial(_with_id, server, number) for number in inquiry.numbers]
     if not (narrowing and inquiry.names):
         jobs += [partial(_patients, server, {"birthdate": day}) for day in inquiry.born]
@@ -36,14 +35,14 @@ def patients_for(server: Server, inquiry: Inquiry) -> list[Resource]:
 def ids_with(server: Server, condition: str) -> list[str]:
     """The ids of the first patients who have a Condition with these words or this code."""
     parameter = "code" if _CODE.fullmatch(condition) else "code:text"
-    found = _matches(server, "Condition", {parameter: _escaped(condition)})
+    found = _matches(server, "Condition", {parameter: escaped(condition)})
     keys = (literal_key(one) or "" for each in found for one in strings(each, "subject.reference"))
     return sorted({key.partition("/")[2] for key in keys if key.startswith("Patient/")})
 
 
 def _named(server: Server, words: tuple[str, ...], narrowing: Form) -> list[Resource]:
     """`name` matches the start of any part of a name, and the order of words is not known."""
-    ends = list(dict.fromkeys(map(_escaped, (words[0], words[-1]))))
+    ends = list(dict.fromkeys(map(escaped, (words[0], words[-1]))))
     if (both := _patients(server, {"name": ends, **narrowing})) or len(ends) == 1:
         return both
     # One of the two may be a nickname, misspelt, or not the start of its part.
@@ -76,8 +75,3 @@ def _matches(server: Server, kind: str, parameters: Form) -> list[Resource]:
             yield from (one.resource for one in page.entries)
 
     return list(islice((one for one in found() if one["resourceType"] == kind), MOST_PER_SEARCH))
-
-
-def _escaped(value: str) -> str:
-    """In a search, a comma would mean "or" (FHIR R4, 3.1.1.4.19)."""
-    return _SPECIAL.sub(r"\\\g<0>", value)

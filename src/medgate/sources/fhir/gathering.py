@@ -1,11 +1,9 @@
 """Fetches all that one patient's chart is made from."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from medgate.documents.attachments import attachments_of
 from medgate.egress.failures import RefusedError, UpstreamError
 from medgate.fhir.references import (
     DIRECTORY_TYPES,
@@ -19,14 +17,12 @@ from medgate.fhir.resource import Resource, encode, key_of
 from medgate.fhir.wording import select, strings
 from medgate.sources.bundles import Entry
 from medgate.sources.fhir.capabilities import chart_types
+from medgate.sources.fhir.lookups import Job, attachment_keys, identified, joined, lookups, refused
 from medgate.sources.fhir.server import Results, Server, query, unreadable_consents
 from medgate.sources.together import together
 
 MOST_LINKED = 20
 MOST_RESOURCES = 100_000
-
-_IDS_PER_SEARCH = 40
-_Job = Callable[[], Results]
 
 
 @dataclass
@@ -58,22 +54,6 @@ def gather(server: Server, fhir_id: str, brief: bool = False) -> Gathered | None
     return gathering.found
 
 
-def attachment_keys(server: Server, resource: Resource) -> Iterator[str]:
-    """The Binaries on this server that hold a resource's attachments."""
-    try:
-        urls = [str(one.get("url")) for one in attachments_of(resource) if not one.get("data")]
-    except (AttributeError, TypeError):
-        return
-    yield from (key for key in map(server.key_here, urls) if key and key.startswith("Binary/"))
-
-
-def read_if_allowed(server: Server, key: str) -> Results:
-    try:
-        return Results([entry] if (entry := server.read(key)) else [])
-    except RefusedError as refusal:
-        return _refused(refusal)
-
-
 class _Gathering:
     def __init__(self, server: Server, key: str) -> None:
         self._server, self._able, self.key = server, server.capabilities(), key
@@ -101,7 +81,7 @@ class _Gathering:
             for one in resources
         )
 
-    def records(self, key: str) -> list[_Job]:
+    def records(self, key: str) -> list[Job]:
         if self._able.has_everything and not self._server.settings.types:
             return [partial(self._everything, key)]
         return self._by_type(key)
@@ -125,7 +105,7 @@ class _Gathering:
                 names.update(attachment_keys(self._server, found.entries[key].resource))
             names -= asked | found.entries.keys()
             asked |= names
-            self.take(together(self._lookups(names)))
+            self.take(together(lookups(self._server, names)))
 
     def take(self, results: Iterable[Results]) -> None:
         found = self.found
@@ -150,7 +130,7 @@ class _Gathering:
             return True  # It is found to be malformed when the chart is put together.
         return subject is None or subject in self.found.patients
 
-    def _person(self, key: str) -> list[_Job]:
+    def _person(self, key: str) -> list[Job]:
         server = self._server
 
         def patient() -> Results:
@@ -186,7 +166,7 @@ class _Gathering:
             except (AttributeError, TypeError):
                 continue
             if kind == "Patient":
-                found = self._identified(kind, identifier)
+                found = identified(self._server, kind, [identifier])
                 if found.is_partial:
                     raise unreadable_consents("A Patient whom a link names could not be looked up.")
                 yield from (key_of(entry.resource) for entry in found.entries)
@@ -197,9 +177,9 @@ class _Gathering:
         except RefusedError as refusal:
             if refusal.status == 401:
                 raise
-        return _joined(self._by_type(key))
+        return joined(self._by_type(key))
 
-    def _by_type(self, key: str) -> list[_Job]:
+    def _by_type(self, key: str) -> list[Job]:
         kinds = set(self._server.settings.types or chart_types()) - {"Patient", "Consent"}
         searchable = sorted(filter(self._able.by_patient, kinds))
         return [partial(self._of_type, kind, key) for kind in searchable]
@@ -211,43 +191,7 @@ class _Gathering:
             return self._server.search(kind, **{parameter: value})
         except RefusedError as refusal:
             is_unknown_type = refusal.status == 404 and not self._able.is_stated
-            return Results() if is_unknown_type else _refused(refusal)
-
-    def _lookups(self, names: Iterable[str]) -> Iterator[_Job]:
-        by_type = defaultdict(list)
-        for name in sorted(names):
-            kind, is_search, identifier = name.partition("?identifier=")
-            if is_search and kind in DIRECTORY_TYPES and self._able.may_search(kind, "identifier"):
-                yield partial(self._identified, kind, identifier)
-            elif literal_key(name) == name and name.partition("/")[0] in DIRECTORY_TYPES:
-                by_type[name.partition("/")[0]].append(name)
-        for kind, keys in by_type.items():
-            size = _IDS_PER_SEARCH if "_id" in self._able.parameters.get(kind, ()) else 1
-            size = 1 if kind == "Binary" else size
-            for start in range(0, len(keys), size):
-                yield partial(self._with_keys, kind, keys[start : start + size])
-
-    def _identified(self, kind: str, identifier: str) -> Results:
-        try:
-            page = next(self._server.pages(query(kind, identifier=identifier)))
-        except RefusedError as refusal:
-            return _refused(refusal)
-        value = identifier.rpartition("|")[2]
-        return Results(
-            [one for one in page.entries if value in strings(one.resource, "identifier.value")]
-        )
-
-    def _with_keys(self, kind: str, keys: list[str]) -> Results:
-        if len(keys) == 1:
-            results = read_if_allowed(self._server, keys[0])
-            # An attachment that cannot be read is counted as such in every answer.
-            return Results(results.entries) if kind == "Binary" else results
-        try:
-            results = self._server.search(kind, _id=",".join(key.partition("/")[2] for key in keys))
-        except RefusedError:
-            return _joined(partial(read_if_allowed, self._server, key) for key in keys)
-        results.entries = [entry for entry in results.entries if key_of(entry.resource) in keys]
-        return results
+            return Results() if is_unknown_type else refused(refusal)
 
 
 def _dated(condition: Resource) -> bool:
@@ -255,19 +199,7 @@ def _dated(condition: Resource) -> bool:
     return "onsetDateTime" in condition or "recordedDate" in condition
 
 
-def _joined(jobs: Iterable[_Job]) -> Results:
-    each = together(jobs)
-    entries = [entry for results in each for entry in results.entries]
-    return Results(entries, any(results.is_partial for results in each))
-
-
-def _refused(refusal: RefusedError) -> Results:
-    if refusal.status == 401:
-        raise refusal
-    return Results(is_partial=True)
-
-
-def _caught(job: _Job) -> Callable[[], Results | UpstreamError]:
+def _caught(job: Job) -> Callable[[], Results | UpstreamError]:
     def run() -> Results | UpstreamError:
         try:
             return job()

@@ -29,6 +29,7 @@ MAX_LIVE_BYTES = 256 * 2**20
 _STATEMENT_SECONDS = 600
 # One that is all dots would climb out of its path.
 _KEY = re.compile(r"[A-Z][A-Za-z]+/(?!\.+$)[\w.\-]{1,128}", re.ASCII)
+_SPECIAL = re.compile(r"[\\,$]")
 _ADVICE = {401: ": it does not accept the access token", 403: ": the access token may not read it"}
 
 
@@ -221,6 +222,11 @@ class Server:
 
 def query(path: str, **parameters: str) -> str:
     return f"{path}?{urlencode({**parameters, '_count': PAGE_SIZE})}"
+
+
+def escaped(value: str) -> str:
+    """In a search, a comma would mean "or"."""
+    return _SPECIAL.sub(r"\\\g<0>", value)
 
 
 def unreadable_consents(cause: object) -> UpstreamError:

@@ -1,4 +1,4 @@
-"""A FHIR server read at call time, and the ways in which one fails."""
+"""A FHIR server read at call time."""
 
 import json
 import time
@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import pytest
 
-from medgate.egress import UpstreamError
 from medgate.errors import DeniedError, NotFoundError
 from medgate.policy.caller import Upstream
 from tests import ward
@@ -27,19 +26,6 @@ from tests.sources.servers import (
 from tests.stores import sqlite_only
 
 JOHN, MARY = "john-7f3c91", "mary-20b8"
-
-
-@pytest.fixture
-def server():
-    with FhirServer(*ward.EVERYONE) as running:
-        yield running
-
-
-@pytest.fixture
-def live(gateway, server):
-    connect(gateway, server)
-    server.requests.clear()
-    return gateway
 
 
 def context(server, token=""):
@@ -198,81 +184,6 @@ def test_the_servers_consents_count_from_the_next_call(live, server):
     assert chart(live, JOHN, billing(live)).patient_id == JOHN
 
 
-@pytest.mark.parametrize("fault", [403, 404, 500, "short", "html", "foreign", "malformed"])
-def test_if_consents_cannot_be_read_nothing_leaves(live, server, fault):
-    elsewhere = {"patient": {"reference": f"https://inner.invalid/Patient/{MARY}"}}
-    bodies = {
-        "short": server.bundle([]) | {"total": 1},
-        "html": b"<html>Sign in</html>",
-        "foreign": server.bundle([{"resource": opt_out(MARY) | elsewhere}]),
-        "malformed": server.bundle([{"resource": opt_out(MARY) | {"meta": []}}]),
-    }
-    reply = (bodies[fault], 200) if fault in bodies else ({}, fault)
-    server.fault = lambda path, _, responder: path == "Consent" and not responder.send(*reply)
-    with pytest.raises(UpstreamError, match="Consents could not be read"):
-        chart(live, MARY)
-
-
-@pytest.mark.parametrize("features", ["everything", ""])
-def test_a_server_that_ignores_parameters_mixes_no_charts(gateway, features):
-    with FhirServer(*ward.EVERYONE, opt_out(JOHN), features=features) as server:
-        server.ignored, server.page_size = {"patient", "link", "_id"}, 2
-        hers = chart(connect(gateway, server), MARY)
-    assert hers.resources.keys() == {f"{one['resourceType']}/{one['id']}" for one in ward.MARY}
-    assert not hers.incomplete
-
-
-def test_a_short_result_is_partial_and_one_with_no_total_is_read(live, server):
-    entries = [{"resource": one} for one in ward.MARY]
-    page = server.bundle(entries)
-    server.fault = lambda path, _, responder: "$everything" in path and not responder.send(page)
-    del page["total"]
-    assert not chart(live, MARY).incomplete
-    page["total"] = 120
-    with brokerage(live) as broker:
-        assert "partial" in broker.agent().data("GetPatientSummary", patientId=MARY)["caveats"][0]
-    assert "may be incomplete" in live.ask("Which drugs?", patient_id=MARY).final["content"]
-
-
-def test_without_everything_each_type_is_searched_and_a_refused_one_is_partial(live, server):
-    server.fail("$everything", 403)
-    whole = chart(live, MARY)
-    assert len(whole.resources) == len(ward.MARY) and not whole.incomplete
-    refused = (f"Patient/{MARY}/$everything", "MedicationRequest")
-    server.fault = lambda path, _, responder: path in refused and not responder.send({}, 403)
-    assert chart(live, MARY).incomplete
-
-
-def test_a_server_that_is_down_is_an_error(gateway):
-    with FhirServer(*ward.MARY) as server:
-        connect(gateway, server)
-    with pytest.raises(UpstreamError, match="could not be reached"):
-        chart(gateway, MARY)
-    assert "could not be reached" in gateway.ask("What does Mary Okonkwo take?").error["content"]
-
-
-def test_retry_after_is_waited_for_unless_it_is_long(live, server):
-    server.fail("$everything", 429, times=1, headers={"Retry-After": 1})
-    assert chart(live, MARY).patient_id == MARY
-    first, second = (one.time for one in server.requests if "$everything" in one.path)
-    assert second - first >= 1
-    server.fail("$everything", 503, headers={"Retry-After": 3600})
-    with pytest.raises(UpstreamError, match="503"):
-        chart(live, MARY)
-
-
-@pytest.mark.parametrize("how", ["next", "redirect", "circle"])
-def test_links_lead_neither_to_another_host_nor_round_for_ever(live, server, how):
-    with Loopback(lambda request, responder: responder.send({})) as other:
-        url = f"{server.base}/Patient/{MARY}/$everything" if how == "circle" else other.url
-        page = server.bundle([]) | {"link": [{"relation": "next", "url": url}]}
-        reply = ({}, 302, {"Location": url}) if how == "redirect" else (page,)
-        server.fault = lambda path, _, responder: "$every" in path and not responder.send(*reply)
-        with pytest.raises(UpstreamError, match=r"host|circle"):
-            chart(live, MARY)
-        assert not other.requests
-
-
 def test_references_and_attachments_are_followed_on_the_server_only(live, server):
     doctor = {
         "resourceType": "Practitioner",
@@ -384,6 +295,17 @@ def test_views_of_every_patient_never_read_a_live_server(live, server):
     assert "Okonkwo" not in command(live, *exporting)
     assert not server.requests
     assert "Okonkwo" in command(live, *exporting, "--patient", MARY)
+
+
+def test_a_credential_for_many_live_patients_has_only_so_many_fetched(live, server):
+    many = [patient(f"p{number}") for number in range(40)]
+    server.put(*many)
+    key = live.key(patients=frozenset(one["id"] for one in many))
+    assert live.get("/api/graph", key).json()["truncated"]
+    assert sum(path.endswith("$everything") for path in server.paths) == 25
+    server.requests.clear()
+    assert live.post("/api/search", key, query="asthma").json()["charts_pending"]
+    assert sum(path.endswith("$everything") for path in server.paths) <= 31
 
 
 def test_requests_run_side_by_side_on_kept_connections(live, server):
