@@ -16,7 +16,8 @@ from tests.gateway import Gateway
 from tests.mocks.fhir_server import FhirServer
 from tests.mocks.sekmet import ADMINISTRATOR, running_sekmet
 from tests.records import condition, patient
-from tests.sources.servers import connect, note_in_binary, opt_out, prescription, sync
+from tests.repository import Repository
+from tests.sources.servers import command, connect, note_in_binary, opt_out, prescription, sync
 
 JOHN, MARY = "john-7f3c91", "mary-20b8"
 HERS = f"Patient/{MARY}"
@@ -60,6 +61,12 @@ def from_sekmet(gateway, stack):
     server = stack.enter_context(running_sekmet(gateway.home / "sekmet"))
     server.put(*RECORDS)
     _read_from(gateway, server, ["--token-file=-"])
+
+
+def from_repository(gateway, stack):
+    repository = Repository(gateway.home).add(*RECORDS)
+    command(gateway, "source", "add", "ehr", "--sql", repository.url, "--preset", "iris")
+    sync(gateway)
 
 
 def _read_from(gateway, server, options):

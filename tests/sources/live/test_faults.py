@@ -1,6 +1,5 @@
 """The ways in which a live FHIR server fails."""
 
-
 import pytest
 
 from medgate.egress import UpstreamError
