@@ -145,8 +145,12 @@ class AuditLog:
     def _checkpoint(self, event: Event, mac: str) -> None:
         """A chain cannot show that its tail was cut. A record of its length, elsewhere, can."""
         try:
-            with self.checkpoint_file(event.tenant).open("ab", buffering=0) as log:
-                log.write(f"{event.sequence} {mac}\n".encode())
+            # Buffered, since only then is a write that a full disk cuts short an error.
+            with self.checkpoint_file(event.tenant).open("a+b") as log:
+                # What is left of such a line would otherwise run into this one's number.
+                log.seek(max(log.tell() - 1, 0))
+                start = "" if log.read(1) in b"\n" else "\n"
+                log.write(f"{start}{event.sequence} {mac}\n".encode())
         except OSError as error:
             raise MedGateError(f"The audit checkpoint failed: {error.strerror}.") from None
 

@@ -6,14 +6,14 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 from dataclasses import dataclass
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from medgate.errors import MedGateError
 from medgate.server import metadata, pages, portal, routes, search, signin, workspace
-from medgate.server.safety import Safety, invalid_request, refusal
+from medgate.server.safety import Safety, invalid_request, refusal, require_unicode
 from medgate.server.services import Services
 
 MAX_BODY_BYTES = 2**20
@@ -45,6 +45,7 @@ def create_app(services: Services, mcp: Mounted | None = None) -> FastAPI:
         version=version("medgate"),
         lifespan=lifespan,
         max_body_size=MAX_BODY_BYTES,
+        dependencies=[Depends(require_unicode)],
         # Both documentation pages load their scripts from a CDN.
         docs_url=None,
         redoc_url=None,

@@ -1,6 +1,9 @@
 """Keeps patient data out of caches, logs, error replies and other sites' pages."""
 
+import json
 import logging
+import re
+from contextlib import suppress
 
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
@@ -40,6 +43,7 @@ _STATUSES = {
     RateLimitedError: 429,
     UpstreamError: 502,
 }
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 _log = logging.getLogger(__name__)
 
@@ -83,6 +87,16 @@ class Safety:
             _log.error(failure := unforeseen(error))
             if not started:
                 await JSONResponse({"detail": failure}, 500)(scope, receive, send_protected)
+
+
+async def require_unicode(request: Request) -> None:
+    """JSON can escape half of a surrogate pair, which nothing can store or send (RFC 8259, 8.2)."""
+    body = None
+    # Whether the body must be JSON is for the route to say.
+    with suppress(ValueError, RecursionError):
+        body = json.dumps(await request.json(), ensure_ascii=False)
+    if body and _SURROGATE.search(body):
+        raise InvalidInputError("The request holds half of a surrogate pair, which is no text.")
 
 
 async def refusal(request: Request, error: Exception) -> JSONResponse:

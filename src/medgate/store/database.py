@@ -125,7 +125,12 @@ class Database:
                 connection.rollback()
                 connection.exec_driver_sql(begin)
             yield connection
-            connection.commit()
+            try:
+                connection.commit()
+            except DBAPIError:
+                # It may still be in its transaction, and would hold the write lock in the pool.
+                connection.invalidate()
+                raise
 
     @contextmanager
     def _failures(self) -> Iterator[None]:
