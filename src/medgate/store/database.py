@@ -29,7 +29,6 @@ class Backend(Protocol):
 
     engine: Engine
     begin_reading: str
-    scrub: tuple[str, ...]
 
     def begin_writing(self, lane: str) -> str:
         """Writers that begin with the same statement take turns."""
@@ -37,15 +36,12 @@ class Backend(Protocol):
     def cause(self, error: BaseException) -> str:
         """What went wrong, without any stored value or password."""
 
+    def scrub(self, connection: Connection) -> None:
+        """Drop what copies of deleted rows the engine lets us drop."""
+
 
 class Sqlite:
     begin_reading = "BEGIN"
-    # Every writer waits while this waits for a reader, which may be a long backup.
-    scrub: tuple[str, ...] = (
-        "PRAGMA busy_timeout=3000",
-        "PRAGMA wal_checkpoint(TRUNCATE)",
-        f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}",
-    )
 
     def __init__(self, path: Path) -> None:
         # Closing any handle on the file would drop the locks that this process holds on it.
@@ -64,6 +60,19 @@ class Sqlite:
 
     def cause(self, error: BaseException) -> str:
         return str(error)
+
+    def scrub(self, connection: Connection) -> None:
+        # Every writer waits while this waits for a reader, which may be a long backup.
+        connection.exec_driver_sql("PRAGMA busy_timeout=3000").close()
+        try:
+            is_held = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+        finally:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}").close()
+        if is_held:
+            raise StoreError(
+                "Old copies of those rows are still in the store's files, since another process, "
+                "such as a backup, is reading it. Run `medgate purge` once that has ended."
+            )
 
 
 class Database:
@@ -107,8 +116,7 @@ class Database:
     def scrub(self) -> None:
         """After an erasure, drop what copies of the deleted rows the engine lets us drop."""
         with self._failures(), self.engine.connect() as connection:
-            for statement in self._backend.scrub:
-                connection.exec_driver_sql(statement).close()
+            self._backend.scrub(connection)
 
     def close(self) -> None:
         self.engine.dispose()

@@ -38,7 +38,6 @@ _QUOTABLE = ("08", "0A", "25", "28", "3D", "3F", "42", "53", "54", "55", "57", "
 
 class Postgres:
     begin_reading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-    scrub: tuple[str, ...] = ("VACUUM (SKIP_LOCKED)",)
 
     def __init__(self, url: str, busy_seconds: int) -> None:
         self._options: dict[str, Any] = _DEFAULTS | _options(url) | {"client_encoding": "utf8"}
@@ -70,6 +69,9 @@ class Postgres:
         if isinstance(error, psycopg.OperationalError) and not error.sqlstate:
             return str(error).partition("\n")[0].rstrip(".")
         return type(error).__name__
+
+    def scrub(self, connection: Connection) -> None:
+        connection.exec_driver_sql("VACUUM (SKIP_LOCKED)")
 
     def _keep_statistics(
         self, connection: Connection, statement: object, rows: Sized, *_: object
