@@ -45,7 +45,7 @@ def test_roles_come_from_claims_and_bring_their_usual_purpose(open_site, provide
     assert gateway.audit()[0].subject.startswith(f"jwt|{provider.url}|alice")
     assert client.post("/api/session/password", json={"current": "", "new": ""}).status_code == 403
 
-    provider.claims = {"realm_access": {"roles": ["compliance"]}}
+    provider.claims = {"realm_access": {"roles": ["compliance"]}, "purpose": "treatment"}
     assert (landing(client), client.get("/api/portal/users").status_code) == ("/", 200)
 
 

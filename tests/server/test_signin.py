@@ -224,7 +224,8 @@ def test_a_link_lands_a_browser_in_the_app(gateway, browser):
 def test_only_the_demo_switches_persona_and_only_for_a_session(gateway):
     site, choice = add(gateway).site, {"persona": "officer"}
     assert signed_in(gateway.client).post("/api/session/persona", json=choice).status_code == 404
-    services = replace(site.services, personas={"officer": Persona("O", site.administrator())})
+    officer = Persona("O", site.administrator(purpose="medgate:portal"))
+    services = replace(site.services, personas={"officer": officer})
     demo = TestClient(create_app(services), base_url="http://localhost")
     assert demo.post("/api/session/persona", json=choice).status_code == 401
     with_key = demo.post("/api/session/persona", json=choice, headers=gateway.headers())

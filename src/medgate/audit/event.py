@@ -32,7 +32,7 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     host: str | None = None
     """Where an outgoing request went."""
     account: str | None = None
-    """The user whose account was changed."""
+    """The user whose account was changed, or the id of the key that was."""
     payload_mac: str | None = None
     """Ties the row to its payload, which is kept apart and can be erased."""
 

@@ -89,6 +89,7 @@ _REASONS = {
     "research": "HRESCH",
     "patient-outreach": "HOPERAT",
     "operations": "HOPERAT",
+    "medgate:portal": "HOPERAT",
 }
 
 

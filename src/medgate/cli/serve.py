@@ -79,6 +79,7 @@ def demo(
     from medgate.cli.home import home_folder
     from medgate.cli.wiring import Site
     from medgate.demo import QUESTION
+    from medgate.gate.office import OFFICER_PURPOSE
     from medgate.server.app import create_app
     from medgate.server.services import Persona
 
@@ -88,7 +89,7 @@ def demo(
     _load_clinic(site)
     personas = {
         "clinician": Persona("Demo clinician", site.physician),
-        "officer": Persona("Demo privacy officer", site.administrator()),
+        "officer": Persona("Demo privacy officer", site.administrator(purpose=OFFICER_PURPOSE)),
     }
     app = create_app(replace(site.services, personas=personas), mounted(site))
     with _listen(port) as listener:

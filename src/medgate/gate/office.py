@@ -17,12 +17,26 @@ from medgate.policy.consent import Consent
 from medgate.policy.repositories import StaleChangeError
 from medgate.policy.rules import Policy, review
 from medgate.store.consents import GlassBreak, StoredConsents
-from medgate.store.credentials import Credentials
+from medgate.store.credentials import Credentials, credential_id
 from medgate.store.rulebooks import StoredRulebooks
 
-OFFICER_ROLE, OFFICER_PURPOSE = "compliance", "operations"
+OFFICER_ROLE = "compliance"
+# No policy can list a name with a colon, so no JWT has this, nor any key made for something else.
+OFFICER_PURPOSE = "medgate:portal"
+OFFICERS_ONLY = (
+    f"The portal needs a trusted credential with the role {OFFICER_ROLE}, the one purpose "
+    f"{OFFICER_PURPOSE}, and no limit of patients."
+)
 MAX_REASON_CHARACTERS = 2000
 _CONSENT_CHANGED = "Someone else has changed or revoked that consent."
+_PEOPLE = ("user|", "jwt|")
+
+
+def is_officer(caller: Caller) -> bool:
+    """An officer sees every patient's name and can issue any key, so no narrower caller is one."""
+    is_narrowed = caller.patients is not None or caller.resource_types is not None
+    standing = caller.role, caller.purposes, caller.destination
+    return standing == (OFFICER_ROLE, (OFFICER_PURPOSE,), "trusted") and not is_narrowed
 
 
 @dataclass(frozen=True)
@@ -57,14 +71,21 @@ class Office:
         return version, review(policy, mappings.names)
 
     def issue_key(self, officer: Caller, holder: Caller, lifetime_seconds: float | None) -> str:
-        is_officer = holder.role == OFFICER_ROLE and holder.purposes == (OFFICER_PURPOSE,)
-        self.check_names(holder.tenant, (holder.role,), () if is_officer else holder.purposes)
-        self._audit(officer, "key.create")
-        return self.credentials.issue("key", holder, lifetime_seconds)
+        if holder.subject.startswith(_PEOPLE):
+            # It would open that person's conversations, and be logged as them.
+            raise InvalidInputError(f"A key's subject cannot begin with {' or '.join(_PEOPLE)}")
+        if OFFICER_PURPOSE not in holder.purposes:
+            self.check_names(holder.tenant, (holder.role,), holder.purposes)
+        elif not is_officer(holder):
+            raise InvalidInputError(OFFICERS_ONLY)
+        # If its row cannot be written, no one learns the secret.
+        secret = self.credentials.issue("key", holder, lifetime_seconds)
+        self._audit(officer, "key.create", account=credential_id("key", secret))
+        return secret
 
     def revoke_key(self, officer: Caller, key_id: str) -> None:
         self.credentials.revoke(officer.tenant, key_id)
-        self._audit(officer, "key.revoke")
+        self._audit(officer, "key.revoke", account=key_id)
 
     def add_consent(self, officer: Caller, consent: Consent) -> None:
         self._save_consent(officer, "consent.add", self._checked(officer.tenant, consent))

@@ -19,7 +19,7 @@ from medgate.fhir.typeahead import Typed
 from medgate.gate.comparison import Comparison, Viewer
 from medgate.gate.consent_record import ChartConsent, RecordedConsent, chart_consents, with_history
 from medgate.gate.finder import Finder, inquiry_for
-from medgate.gate.office import OFFICER_ROLE, Office
+from medgate.gate.office import OFFICERS_ONLY, Office, is_officer
 from medgate.policy.caller import Caller
 from medgate.sources.interface import ChartSource
 from medgate.sources.router import Router
@@ -35,14 +35,9 @@ _MOST_CONSENT_ROWS = 10_000
 
 
 def require_officer(caller: Caller, audit: AuditLog) -> None:
-    """An officer sees every patient's name and can issue any key, so no narrower caller is one."""
-    is_narrowed = caller.patients is not None or caller.resource_types is not None
-    if caller.role != OFFICER_ROLE or caller.destination != "trusted" or is_narrowed:
+    if not is_officer(caller):
         audit.record(Event.by(caller, "portal", "deny"))
-        raise DeniedError(
-            f"The portal needs a trusted {OFFICER_ROLE} credential with no limit of patients or "
-            "scopes."
-        )
+        raise DeniedError(OFFICERS_ONLY)
 
 
 @dataclass(frozen=True)

@@ -62,14 +62,12 @@ class Credentials:
         """Return a new secret. A caller with no subject is known by the credential's id."""
         # 256 random bits cannot be guessed, so a quick hash protects them as well as a slow one.
         secret = "mg_" + secrets.token_urlsafe(32)
-        digest = sha256(secret.encode()).digest()
-        credential_id = f"{kind}-{digest[:6].hex()}"
-        now = time.time()
-        holder = msgspec.to_builtins(replace(caller, subject=caller.subject or credential_id))
+        own_id, now = credential_id(kind, secret), time.time()
+        holder = msgspec.to_builtins(replace(caller, subject=caller.subject or own_id))
         row = {
             "tenant": caller.tenant,
-            "id": credential_id,
-            "digest": digest,
+            "id": own_id,
+            "digest": _digest(secret),
             "kind": kind,
             "caller": holder | {"name": name},
             "created": now,
@@ -122,13 +120,20 @@ class Credentials:
                 raise NotFoundError("There is no key with that id.")
 
 
+def credential_id(kind: Kind, secret: str) -> str:
+    return f"{kind}-{_digest(secret)[:6].hex()}"
+
+
+def _digest(secret: str) -> bytes:
+    return sha256(secret.encode(errors="replace")).digest()
+
+
 def _keys_of(tenant: str) -> ColumnElement[bool]:
     return and_(credentials.c.tenant == tenant, credentials.c.kind == "key")
 
 
 def _wanted(kind: Kind, secret: str) -> dict[str, object]:
-    digest = sha256(secret.encode(errors="replace")).digest()
-    return {"wanted": digest, "wanted_kind": kind, "now": time.time()}
+    return {"wanted": _digest(secret), "wanted_kind": kind, "now": time.time()}
 
 
 def _caller(kind: Kind, stored: object) -> Caller:

@@ -12,7 +12,7 @@ JOHN, MARY = "john-7f3c91", "mary-20b8"
 class Desk:
     def __init__(self, gateway, subject="officer", tenant="default"):
         self.gateway = gateway
-        self.key = gateway.key("compliance", subject=subject, tenant=tenant)
+        self.key = gateway.key("compliance", "medgate:portal", subject=subject, tenant=tenant)
 
     def get(self, path, status=200, **params):
         return _body(self.gateway.get(f"/api/portal{path}", self.key, **params), status)

@@ -6,6 +6,8 @@ from medgate.store.connections import Connected
 from tests.records import patient
 from tests.server.portal.desk import FOUR, MARY, Desk
 
+PORTAL = "medgate:portal"
+
 
 def portal_routes(gateway):
     paths = gateway.client.get("/openapi.json").json()["paths"]
@@ -21,9 +23,12 @@ def test_every_route_is_for_an_unrestricted_trusted_officer_alone(desk):
     gateway, routes = desk.gateway, portal_routes(desk.gateway)
     others = [
         gateway.key("physician"),
-        gateway.key("compliance", destination="external"),
-        gateway.key("compliance", patients=frozenset({MARY})),
-        gateway.key("compliance", resource_types=frozenset({"Patient"})),
+        gateway.key("physician", PORTAL),
+        # A site could make this one before there was a portal.
+        gateway.key("compliance", "operations"),
+        gateway.key("compliance", PORTAL, "external"),
+        gateway.key("compliance", PORTAL, patients=frozenset({MARY})),
+        gateway.key("compliance", PORTAL, resource_types=frozenset({"Patient"})),
     ]
     assert len(routes) > 20
     for method, path in routes:
@@ -113,6 +118,39 @@ def test_a_key_works_until_it_is_revoked(desk):
     desk.post(f"/keys/{key['id']}/revoke", 204)
     assert desk.gateway.get("/api/graph", secret, patient_id=MARY).status_code == 401
     assert "Unknown role" in desk.post("/keys", 400, subject="", **wanted | {"role": "x"})["detail"]
+    rows = [(row.action, row.account) for row in desk.gateway.audit() if row.account]
+    assert rows == [("key.create", key["id"]), ("key.revoke", key["id"])]
+
+
+def test_a_key_for_the_portal_is_made_on_purpose_and_passes_for_no_person(desk):
+    wanted = {"role": "compliance", "purposes": [PORTAL], "destination": "trusted", "days": 1}
+    secret = desk.post("/keys", subject="reports", **wanted)["secret"]
+    assert desk.gateway.get("/api/portal/keys", secret).status_code == 200
+    for other in ({"role": "physician"}, {"purposes": ["treatment", PORTAL]}, {"patients": [MARY]}):
+        assert PORTAL in desk.post("/keys", 400, subject="", **wanted | other)["detail"]
+    assert "subject" in desk.post("/keys", 400, subject="user|okafor", **wanted)["detail"]
+
+    rules = desk.get("/rules")
+    rules["policy"]["purposes"].append(PORTAL)
+    desk.post("/rules", 422, based_on=0, policy=rules["policy"])
+
+
+def test_an_account_is_not_made_or_changed_by_halves(desk):
+    new = {"name": "olu", "password": "correct horse battery", "role": "compliance"}
+    desk.post("/users", 400, **new, purposes=["treatment"])
+    assert desk.post("/users", **new)["purposes"] == [PORTAL]
+    headers = desk.gateway.headers(desk.key)
+    misspelt = desk.gateway.client.patch(
+        "/api/portal/users/olu", headers=headers, json={"disable": 1}
+    )
+    assert misspelt.status_code == 422
+
+    rules = desk.get("/rules")
+    rules["policy"]["roles"].append("nurse")
+    desk.post("/rules", based_on=0, policy=rules["policy"])
+    nurse = new | {"name": "ada", "role": "nurse"}
+    assert "name a purpose" in desk.post("/users", 400, **nurse)["detail"]
+    desk.post("/users", **nurse, purposes=["treatment"])
 
 
 def test_sources_are_listed_without_their_secrets(desk):

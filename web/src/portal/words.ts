@@ -10,6 +10,7 @@ const NAMES = new Map(
     sti: "STI",
     "gender-affirming": "Gender-affirming care",
     "prior-auth": "Prior authorisation",
+    "medgate:portal": "The portal",
     "confidentiality-restricted": "Labelled restricted",
     "confidentiality-very-restricted": "Labelled very restricted",
   }),

@@ -2,12 +2,13 @@
 
 import time
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 from medgate.audit.event import AuditSink, Event
 from medgate.errors import UnauthenticatedError
 from medgate.gate.accounts.settings import SignInSettings
-from medgate.gate.office import OFFICER_PURPOSE, OFFICER_ROLE
+from medgate.gate.office import OFFICER_PURPOSE, OFFICER_ROLE, is_officer
 from medgate.policy.caller import Caller
 from medgate.policy.rules import Policy, may_identify
 from medgate.policy.view import view_for
@@ -25,8 +26,8 @@ class Standing(NamedTuple):
 
     @classmethod
     def of(cls, policy: Policy, caller: Caller) -> Self:
-        is_officer = caller.role == OFFICER_ROLE
-        return cls(may_identify(policy, caller), is_officer, view_for(policy, caller).break_glass)
+        view = view_for(policy, caller)
+        return cls(may_identify(policy, caller), is_officer(caller), view.break_glass)
 
 
 class Sessions:
@@ -39,6 +40,9 @@ class Sessions:
 
     def start(self, caller: Caller, name: str, method: str) -> str:
         """Return the secret of a new session, for someone who has proved who they are."""
+        if caller.role == OFFICER_ROLE:
+            # Whatever purpose an identity provider gives to all of its people.
+            caller = replace(caller, purposes=(OFFICER_PURPOSE,))
         self._audit.record(Event.by(caller, f"session.start.{method}"))
         lifetime = min(self.idle_seconds, self._longest_seconds)
         return self._credentials.issue("session", caller, lifetime, name)
@@ -68,4 +72,4 @@ class Sessions:
 
 def nobody(tenant: str) -> Caller:
     """Whoever has failed to say who they are."""
-    return Caller(tenant, "unknown", "none", (OFFICER_PURPOSE,), "external")
+    return Caller(tenant, "unknown", "none", ("none",), "external")

@@ -9,7 +9,7 @@ from medgate.audit.event import AuditSink, Event
 from medgate.errors import InvalidInputError, NotFoundError
 from medgate.gate.accounts import passwords
 from medgate.gate.accounts.sessions import Sessions
-from medgate.gate.office import OFFICER_PURPOSE
+from medgate.gate.office import OFFICER_PURPOSE, OFFICER_ROLE
 from medgate.policy.caller import Caller
 from medgate.policy.rules import Policy
 from medgate.policy.view import view_for
@@ -122,8 +122,11 @@ class Users:
         usual = usual_purposes(policy, tenant, role)
         if role not in policy.roles:
             raise InvalidInputError(f"Unknown role: use {', '.join(policy.roles)}.")
-        if not {*asked} <= {*policy.purposes, *usual}:
-            raise InvalidInputError(f"Unknown purpose: use {', '.join(policy.purposes)}.")
+        known = usual if role == OFFICER_ROLE else policy.purposes
+        if not {*asked} <= {*known}:
+            raise InvalidInputError(f"Unknown purpose for that role: use {', '.join(known)}.")
+        if not (asked or usual):
+            raise InvalidInputError("No rule lets that role read anything yet, so name a purpose.")
         return tuple(dict.fromkeys(asked or usual))
 
     def _audit(self, officer: Caller, action: str, account: Account) -> None:
@@ -138,10 +141,12 @@ def caller_for(account: Account) -> Caller:
 
 
 def usual_purposes(policy: Policy, tenant: str, role: str) -> tuple[str, ...]:
-    """The first purpose for which a role may read anything. An officer's work is operations."""
+    """The first purpose for which a role may read anything, if there is one."""
+    if role == OFFICER_ROLE:
+        return (OFFICER_PURPOSE,)
     callers = (Caller(tenant, "", role, (purpose,), "trusted") for purpose in policy.purposes)
     allowed = (caller.purposes for caller in callers if view_for(policy, caller).reads_anything)
-    return next(allowed, (OFFICER_PURPOSE,))
+    return next(allowed, ())
 
 
 def _full_name(text: str) -> str:

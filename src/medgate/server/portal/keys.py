@@ -6,7 +6,6 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from medgate.policy.caller import Caller, Destination
-from medgate.policy.model import Name
 from medgate.server.portal.shapes import Asked, Id, Text
 from medgate.server.services import WithCaller, WithServices
 
@@ -15,8 +14,8 @@ router = APIRouter(prefix="/keys")
 
 class KeyWanted(Asked):
     subject: Text = Field(description="Who holds it, for the audit log.")
-    role: Name
-    purposes: list[Name] = Field(min_length=1, description="The first is the default.")
+    role: Id
+    purposes: list[Id] = Field(min_length=1, description="The first is the default.")
     destination: Destination
     patients: Annotated[list[Id], Field(min_length=1)] | None = None
     days: Annotated[float, Field(gt=0, le=36_500)] | None = Field(description="Null is for ever.")

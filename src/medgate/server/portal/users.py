@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from medgate.gate.accounts.users import User
+from medgate.server.portal.shapes import Asked
 from medgate.server.services import WithCaller, WithServices
 
 router = APIRouter(prefix="/users")
@@ -13,7 +14,7 @@ class UserList(BaseModel):
     users: list[User]
 
 
-class NewUser(BaseModel):
+class NewUser(Asked):
     name: str
     password: str
     role: str
@@ -21,7 +22,7 @@ class NewUser(BaseModel):
     full_name: str = ""
 
 
-class UserEdit(BaseModel):
+class UserEdit(Asked):
     """What is left out stays as it is."""
 
     role: str | None = None
@@ -30,7 +31,7 @@ class UserEdit(BaseModel):
     disabled: bool | None = None
 
 
-class NewPassword(BaseModel):
+class NewPassword(Asked):
     password: str
 
 

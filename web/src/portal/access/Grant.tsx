@@ -36,6 +36,6 @@ export function GrantFields(props: { grant: Grant; onValue: (grant: Grant) => vo
 }
 
 function usualPurposes(policy: Schemas["Policy"], role: string): string[] {
-  if (role === "compliance") return ["operations"];
+  if (role === "compliance") return ["medgate:portal"];
   return policy.purposes.filter((purpose) => allowsAnything(policy, role, purpose)).slice(0, 1);
 }
