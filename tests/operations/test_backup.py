@@ -119,6 +119,13 @@ def test_a_damaged_or_unfinished_backup_is_refused(backup, command, tmp_path):
         command(tmp_path / "new", "restore", backup)
 
 
+def test_the_copy_that_a_killed_restore_left_is_removed(gateway, command, tmp_path):
+    command(gateway.home, "backup", tmp_path / "backup")
+    left = shutil.copytree(tmp_path / "backup", tmp_path / "new/.medgate-restoring-x")
+    command(tmp_path / "new", "restore", tmp_path / "backup")
+    assert not list(left.parent.glob(".medgate*"))
+
+
 def test_a_broken_log_is_restored_and_reported(busy, command, open_gateway, tmp_path):
     tamper(busy.site.database, "UPDATE audit_rows SET mac = '' WHERE sequence = 2")
     command(busy.home, "backup", tmp_path / "backup")
@@ -137,7 +144,11 @@ def test_a_lost_store_is_restored_in_its_own_home(busy, backup, command, open_ga
     assert "were moved to" in command(busy.home, "restore", backup)
     [kept] = busy.home.glob("checkpoints/before-restore-*/default*.log")
     assert kept.read_text().splitlines()[-1].startswith(f"{last_row} ")
-    assert verify(open_gateway().site.audit, "default")
+    site = open_gateway().site
+    assert verify(site.audit, "default")
+    with site.database.reading() as connection:
+        payloads = connection.scalars(select(metadata.tables["audit_payloads"].c.sealed))
+        assert {sealed[:4] for sealed in payloads} == {site.keyring.reload()[1].id}
     assert "Key 3 is in use" in command(busy.home, "rotate-key")
 
 
@@ -174,5 +185,11 @@ def test_a_store_moves_between_the_engines(busy, backup, command, open_gateway, 
     assert (refused.status_code, "moved to PostgreSQL" in refused.text) == (503, True)
     assert "moved to PostgreSQL" in forgotten.run("doctor").stdout
     assert open_gateway(name="small").get("/api/graph", busy.doctor).status_code == 200
-    with pytest.raises(InvalidInputError, match="already a store"):
-        command(home, "move-store")
+    another = {"MEDGATE_DATABASE_URL": database_url(tmp_path / "another", migrated=False)}
+    with pytest.raises(InvalidInputError, match="moved already"):
+        command(home, "move-store", **another)
+    with pytest.raises(InvalidInputError, match="no store in that database"):
+        command(home, "backup", backup, **another)
+    command(home, "backup", backup)
+    with pytest.raises(InvalidInputError, match="a store of its own"):
+        command(home, "restore", backup, **another)

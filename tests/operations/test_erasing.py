@@ -5,12 +5,14 @@ import base64
 import pytest
 
 from medgate.cli.search_wiring import index_new
+from medgate.store.database import StoreError
 from tests.contents import file_bytes, stored_rows, tables_holding
 from tests.mocks.fhir_server import FhirServer
 from tests.mocks.vendors import Say
 from tests.records import condition, note, patient
 from tests.repository import Repository, connect
 from tests.sources import servers
+from tests.stores import sqlite_only
 from tests.ward import EVERYONE, JOHN, lookup
 
 JOHN_ID, OF_JOHN = "john-7f3c91", "Patient/john-7f3c91"
@@ -70,6 +72,18 @@ def test_nothing_is_left_but_the_audit_log(clinic, claude):
         "plenty of water"
         in clinic.ask("What do Mary Okonkwo's notes say of water?").final["content"]
     )
+
+
+@sqlite_only
+def test_copies_that_a_reader_holds_are_owned_up_to_and_purged_later(gateway, command):
+    gateway.load(patient("p1"))
+    with gateway.site.database.reading() as backup:
+        backup.exec_driver_sql("SELECT count(*) FROM resources").all()
+        with pytest.raises(StoreError, match="Run `medgate purge`"):
+            command(gateway.home, "patient", "delete", "p1")
+    assert is_absent(gateway, "p1") and b"halloran" in file_bytes(gateway)
+    command(gateway.home, "purge")
+    assert b"halloran" not in file_bytes(gateway)
 
 
 def test_a_merged_chart_goes_whole(gateway):

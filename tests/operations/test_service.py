@@ -102,8 +102,10 @@ def test_metrics_and_logs_cover_every_worker_and_hold_no_patient_data(clinic, cl
     assert requests["GET", "/api/pdf/{filename}", "404"] == 1
     routes = {route for _, route, _ in requests}
     assert routes >= {"/mcp", "/api/conversations/{conversation_id}", "unmatched"}
-    assert samples(metrics, "medgate_answers_total") == {("final_response",): 1}
-    assert samples(metrics, "medgate_audit_rows_total")["send", "allow"] == 2
+    answers = samples(metrics, "medgate_answers_total")
+    assert answers == {("final_response",): 1, ("error",): 0, ("abandoned",): 0}
+    rows = samples(metrics, "medgate_audit_rows_total")
+    assert (rows["send", "allow"], rows["send", "deny"]) == (2, 0)
     lines = [json.loads(line) for line in log.read_text().splitlines()]
     assert sum(line["message"] == "request" for line in lines) == sum(requests.values())
     words = [

@@ -1,17 +1,24 @@
 """Key rotation, retention and the doctor."""
 
 import shutil
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
+from sqlalchemy import select, update
 
 from medgate.audit.event import Event
 from medgate.audit.log import AuditLog
 from medgate.audit.verification import BrokenChainError, verify
 from medgate.cli.doctor import examine
 from medgate.errors import MedGateError, NotFoundError
+from medgate.operations import resealing
 from medgate.operations.retention import erase_old_payloads
+from medgate.store.connections import Connected
 from medgate.store.keyring import Keyring, SealError
+from medgate.store.schema import metadata
+from medgate.store.tables import audit_payloads
+from tests.contents import file_bytes
 from tests.gateway import medgate
 from tests.mocks.vendors import KEY, Say
 from tests.stores import store_environ, tamper
@@ -42,6 +49,61 @@ def test_a_running_node_follows_a_rotation_and_loses_nothing(busy, command, clau
         with_old_key.payload("default", send(site).sequence)
     with pytest.raises(BrokenChainError, match=f"row {earlier.sequence + 1} "):
         verify(with_old_key, "default")
+
+
+def sealed_values(site):
+    columns = [one for table in metadata.tables.values() for one in table.c if "seal" in one.name]
+    with site.database.reading() as connection:
+        return {
+            str(column): [*filter(None, connection.scalars(select(column)))] for column in columns
+        }
+
+
+def test_after_a_rotation_the_old_key_opens_nothing(busy, command, monkeypatch):
+    site = busy.site
+    site.office.break_glass(site.physician, "mary-20b8", "Found down")
+    sources = site.oversight.connections
+    sources.add("north", Connected("ehr", "synced", "https://ehr.example", {"token": "hunter2"}))
+    with sources.syncing("north", "ehr") as sync:
+        sources.keep_bookmark(replace(sync, bookmark={"since": "2026"}))
+    payloads = [send(site, b"%d" % number).sequence for number in range(3)]
+    address = f"/api/conversations/{busy.talk['conversation_id']}"
+
+    def opened():
+        with sources.syncing("north", "ehr") as sync:
+            return (
+                [busy.get(path, busy.doctor).json() for path in (address, address + "/sent")],
+                [site.audit.payload("default", sequence)[1] for sequence in payloads],
+                site.consents.glass_breaks("default"),
+                sources.connected("north"),
+                sync.bookmark,
+            )
+
+    before, old = opened(), sealed_values(site)
+    assert all(old.values())
+    monkeypatch.setattr(resealing, "_ROWS_PER_BATCH", 2)
+    *first, last = resealing.SEALED
+    with monkeypatch.context() as cut_off, pytest.raises(ZeroDivisionError):
+        cut_off.setattr(resealing, "SEALED", [*first, last._replace(context=lambda _: 1 / 0)])
+        command(busy.home, "rotate-key")
+    assert opened() == before
+    command(busy.home, "rotate-key", "--finish")
+
+    _, key = site.keyring.reload()
+    assert {value[:4] for values in sealed_values(site).values() for value in values} == {key.id}
+    assert opened() == before
+    files = file_bytes(busy)
+    assert not [one for values in old.values() for one in values if one[:40].lower() in files]
+    assert "Sealed 0 values" in command(busy.home, "rotate-key", "--finish")
+
+
+def test_a_damaged_value_does_not_stop_a_rotation(gateway, command):
+    for _ in range(2):
+        send(gateway.site)
+    with gateway.site.database.writing() as connection:
+        connection.execute(update(audit_payloads).filter_by(sequence=1).values(sealed=b"rot"))
+    output = command(gateway.home, "rotate-key")
+    assert "Sealed 1 values" in output and "1 are damaged" in output
 
 
 def test_a_retired_key_signs_nothing_more(gateway, command):

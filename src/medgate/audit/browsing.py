@@ -81,8 +81,8 @@ def page(database: Database, tenant: str, wanted: Filter, before: int | None, li
     with database.reading() as connection:
         rows = connection.scalar(select(func.max(audit_rows.c.sequence)).filter_by(tenant=tenant))
         rows = rows or 0
-        first = _first_from(connection, tenant, rows, wanted.since) if wanted.since else 1
-        end = _first_from(connection, tenant, rows, wanted.until) if wanted.until else rows + 1
+        first = first_from(connection, tenant, rows, wanted.since) if wanted.since else 1
+        end = first_from(connection, tenant, rows, wanted.until) if wanted.until else rows + 1
         end = min(end, before or end)
         query, order = select(_ENTRY).filter_by(tenant=tenant), audit_rows.c.sequence
         if wanted.patient_id:
@@ -102,8 +102,8 @@ def page(database: Database, tenant: str, wanted: Filter, before: int | None, li
     return Page(events, start if start > first else None, rows)
 
 
-def _first_from(connection: Connection, tenant: str, rows: int, moment: datetime) -> int:
-    """Rows are stamped under the chain's lock, so they are in order of time."""
+def first_from(connection: Connection, tenant: str, rows: int, moment: datetime) -> int:
+    """The first row at or after a moment. Stamped under the chain's lock, rows are in order."""
 
     def time_of(sequence: int) -> datetime:
         # The next one, if this one has been taken out of the log.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -78,17 +79,31 @@ def rotate_key(
         bool,
         typer.Option("--prepare", help="Only add the key to the file, to be copied to each node."),
     ] = False,
+    finish: Annotated[
+        bool, typer.Option("--finish", help="Add no key: finish a rotation that was cut off.")
+    ] = False,
 ) -> None:
-    """Seal and sign with a new key from now on. The old ones stay, for what they protect."""
+    """Sign with a new key from now on, and seal with it all that the old ones sealed."""
+    from medgate.operations.resealing import reseal
     from medgate.store.keyring import rotate
 
+    if prepare and finish:
+        raise InvalidInputError("Give --prepare or --finish, not both.")
     site = _existing_site()
-    number, path = rotate(site.database, site.keyring, prepare), site.keyring.path
+    path = site.keyring.path
     if prepare:
+        number = rotate(site.database, site.keyring, prepare_only=True)
         show(f"Key {number} waits in {path}. Copy the file to every node, then run `rotate-key`.")
         return
+    if not finish:
+        show(f"Key {rotate(site.database, site.keyring)} is in use. Back up {path} now.")
+        tell("Sealing the store's secrets with it. If this is cut off, run `rotate-key --finish`.")
     _record(site, "store.rotate-key")
-    show(f"Key {number} is in use. Back up {path} now.")
+    done = reseal(site.database, site.keyring)
+    show(f"Sealed {done.values:,} values again.")
+    if done.damaged:
+        tell(f"{done.damaged:,} are damaged, open with no key, and were left as they are.")
+    site.database.scrub()
 
 
 @app.command()
@@ -97,12 +112,12 @@ def purge() -> None:
     from medgate.cli.operations_wiring import erase_payloads
 
     site = _existing_site()
-    site.chat.vault.purge()
+    site.vault.purge()
     erased = erase_payloads(site)
-    site.database.scrub()
     show(f"Erased the expired conversations, and {erased:,} payloads.")
     if site.settings.payload_days is None:
         tell("Payloads are kept for good, since `payload_days` is not set.")
+    site.database.scrub()
 
 
 @app.command()
@@ -119,16 +134,19 @@ def doctor() -> None:
 
 
 def _existing_site() -> Site:
-    """With a mistyped home, a nightly backup would otherwise save a new, empty store."""
+    """With a mistyped place, a nightly backup would otherwise save a new, empty store."""
     from medgate.cli.wiring import Site
-    from medgate.store.database import store_location
+    from medgate.store.database import Database, store_location
 
     location = store_location(home_folder(), os.environ)
-    if isinstance(location, Path) and not location.exists():
-        raise InvalidInputError(
-            f"There is no store at {location}. Check MEDGATE_HOME and MEDGATE_DATABASE_URL."
-        )
-    return Site()
+    if isinstance(location, str) or location.exists():
+        with closing(Database(location, migrate=False)) as database:
+            if database.revision():
+                return Site()
+    place = "in that database" if isinstance(location, str) else f"at {location}"
+    raise InvalidInputError(
+        f"There is no store {place}. Check MEDGATE_HOME and MEDGATE_DATABASE_URL."
+    )
 
 
 def _record(site: Site, action: str) -> None:

@@ -20,8 +20,11 @@ def delete(patient_id: Annotated[str, typer.Argument(help="The patient's id.")])
     traces = "conversations, pseudonyms and sent payloads"
     if erased.records is None:
         show(f"No chart is stored under that id. Erased its {traces}; its consents stay.")
-        return
-    show(f"Erased {erased.records:,} records, with their indexes, consents, {traces}.")
-    if len(erased.patient_ids) > 1:
-        show(f"They were one chart, merged from {', '.join(erased.patient_ids)}.")
-    tell("A sync will not bring the patient back. An import would, without those consents.")
+    else:
+        show(f"Erased {erased.records:,} records, with their indexes, consents, {traces}.")
+        if len(erased.patient_ids) > 1:
+            show(f"They were one chart, merged from {', '.join(erased.patient_ids)}.")
+        tell("A sync will not bring the patient back. An import would, without those consents.")
+    site.database.scrub()
+    if site.database.is_postgres:
+        tell("PostgreSQL keeps the bytes in its free space and its log, until it reuses them.")

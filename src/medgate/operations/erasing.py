@@ -43,5 +43,4 @@ def erase_patient(
         # A live chart can still be read, so what its consents forbid must stay forbidden.
         erase_traces(connection, tenant, ids, keep_consents=not person)
     sweep(database, tenant)
-    database.scrub()
     return Erased(ids, None if keys is None else len(keys))

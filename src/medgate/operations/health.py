@@ -12,7 +12,7 @@ from sqlalchemy import inspect, select, text
 
 from medgate.audit.log import AuditLog
 from medgate.errors import MedGateError
-from medgate.operations.moving import require_unmoved
+from medgate.operations.moving import MOVED, is_moved
 from medgate.store.database import SCHEMA_REVISION, Database
 from medgate.store.keyring import Keyring, registered_keys
 from medgate.store.schema import metadata
@@ -36,9 +36,9 @@ def check_ready(database: Database, keyring: Keyring, log: AuditLog) -> None:
     with database.reading() as connection:
         keyring.follow(connection, registered_keys(connection)[-1])
         # A store that was moved answers every read, as does a standby.
-        if not database.is_postgres:
-            require_unmoved(connection)
-        elif connection.exec_driver_sql(_READ_ONLY).scalar():
+        if not database.is_postgres and is_moved(connection):
+            raise MedGateError(f"No row can be written: {MOVED}.")
+        if database.is_postgres and connection.exec_driver_sql(_READ_ONLY).scalar():
             raise MedGateError("The database is read-only.")
     if not os.access(log.checkpoints, os.W_OK) or not shutil.disk_usage(log.checkpoints).free:
         raise MedGateError(f"No checkpoint can be written in {log.checkpoints}.")

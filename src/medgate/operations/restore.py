@@ -1,6 +1,7 @@
 """Puts a backup into a new store, on either engine."""
 
 import filecmp
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -12,8 +13,11 @@ from medgate.errors import InvalidInputError
 from medgate.operations.backup import CHECKPOINTS, SETTINGS, copy_privately
 from medgate.operations.copying import copy_store, require_unused
 from medgate.operations.manifest import Manifest, checked_manifest
+from medgate.operations.resealing import reseal
 from medgate.store.database import STORE_FILE, Database
 from medgate.store.keyring import KEY_FILE, Keyring, open_keyring, registered_keys, rotate
+
+_SCRATCH = ".medgate-restoring-"
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,11 @@ def restore(
 ) -> Restored:
     """`checkpoints_under` reads where checkpoints go from the settings in a folder."""
     manifest = checked_manifest(backup)
+    if isinstance(location, str) and (home / STORE_FILE).exists():
+        raise InvalidInputError(
+            f"{home} has a store of its own, {STORE_FILE}, whose checkpoints this would replace. "
+            "Name a new home in MEDGATE_HOME, or delete that file if it is no longer in use."
+        )
     keeps_settings = (home / "config.toml").exists()
     checkpoints = home / checkpoints_under(home if keeps_settings else backup / SETTINGS)
     with closing(Database(location)) as database:
@@ -55,7 +64,10 @@ def restore(
 @contextmanager
 def _opened(backup: Path, home: Path) -> Iterator[Database]:
     """A copy, since the backup may be read-only, or old enough to need migrating."""
-    with TemporaryDirectory(prefix="restoring-", dir=home) as scratch:
+    # A restore that was killed left one, which no erasure of a patient would ever reach.
+    for left in home.glob(f"{_SCRATCH}*"):
+        shutil.rmtree(left)
+    with TemporaryDirectory(prefix=_SCRATCH, dir=home) as scratch:
         copy_privately(backup / STORE_FILE, Path(scratch, STORE_FILE))
         with closing(Database(Path(scratch, STORE_FILE))) as saved:
             yield saved
@@ -119,3 +131,6 @@ def _take_up_newest_key(database: Database, key_file: Path) -> None:
         later = keyring.reload()[len(registered_keys(connection)) :]
     for _ in later:
         rotate(database, keyring)
+    if later:
+        reseal(database, keyring)
+        database.scrub()

@@ -74,6 +74,9 @@ class Keyring:
                     return cipher.decrypt(_NONCE, salted[_SALT_BYTES:], context.encode())
         raise SealError("Encrypted data does not open with this key.")
 
+    def is_current(self, sealed: bytes) -> bool:
+        return sealed.startswith(self._in_use.id)
+
     def reload(self) -> list[Key]:
         self._keys = _read(self.path)
         return self._keys

@@ -2,8 +2,10 @@
 
 import time
 import zlib
+from ast import literal_eval
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -22,7 +24,7 @@ from medgate.store.keyring import Keyring, SealError
 from medgate.store.tables import audit_patients, audit_rows, conversations
 
 ABSENT = "There is no such conversation, or it has expired. Start a new one."
-_LANE = "conversations"
+LANE = "conversations"
 
 
 class _Owner(msgspec.Struct, frozen=True):
@@ -41,14 +43,16 @@ class _Owner(msgspec.Struct, frozen=True):
 
     @property
     def key(self) -> str:
-        return repr(self._parts)
+        return repr(msgspec.structs.astuple(self)[: None if self.server else -1])
 
-    @property
-    def _parts(self) -> tuple[str, ...]:
-        return msgspec.structs.astuple(self)[: None if self.server else -1]
+    def context(self, conversation_id: str, turn: int | None = None) -> str:
+        return context_of(self.key, conversation_id, turn)
 
-    def context(self, conversation_id: str) -> str:
-        return repr(("conversation", conversation_id, *self._parts))
+
+def context_of(owner_key: str, conversation_id: str, turn: int | None = None) -> str:
+    """What a conversation, or one of its turns, is sealed to."""
+    whole = repr(("conversation", conversation_id, *literal_eval(owner_key)))
+    return whole if turn is None else f"{whole} {turn}"
 
 
 class _Unindexed(msgspec.Struct):
@@ -95,7 +99,7 @@ class Vault:
             "sealed": self._sealed(state, owner.context(conversation_id)),
         }
         replace = update(conversations).filter_by(**key, version=version).values(row)
-        with self._database.writing(_LANE) as connection:
+        with self._database.writing(LANE) as connection:
             if version == 0:
                 connection.execute(insert(conversations), key | row)
             elif not connection.execute(replace).rowcount:
@@ -121,8 +125,8 @@ class Vault:
     def add_turn(self, caller: Caller, conversation_id: str, number: int, turn: bytes) -> None:
         """Nothing is kept of a conversation that has been deleted meanwhile."""
         key = {"tenant": caller.tenant, "id": conversation_id}
-        sealed = self._sealed(turn, f"{_Owner.of(caller).context(conversation_id)} {number}")
-        with self._database.writing(_LANE) as connection:
+        sealed = self._sealed(turn, _Owner.of(caller).context(conversation_id, number))
+        with self._database.writing(LANE) as connection:
             if connection.scalar(select(conversations.c.id).filter_by(**key)):
                 row = key | {"number": number, "sealed": sealed}
                 connection.execute(insert(conversation_turns), row)
@@ -132,8 +136,8 @@ class Vault:
         query = select(conversation_turns).filter_by(tenant=caller.tenant, id=conversation_id)
         with self._database.reading() as connection:
             rows = connection.execute(query.order_by(conversation_turns.c.number)).all()
-        context = _Owner.of(caller).context(conversation_id)
-        return {row.number: self._unsealed(row.sealed, f"{context} {row.number}") for row in rows}
+        context = partial(_Owner.of(caller).context, conversation_id)
+        return {row.number: self._unsealed(row.sealed, context(row.number)) for row in rows}
 
     def delete(self, caller: Caller, conversation_id: str) -> None:
         self.open(caller, conversation_id)
@@ -155,7 +159,7 @@ class Vault:
         self._delete(conversations.c.expires <= time.time())
 
     def _delete(self, *conditions: ColumnElement[bool]) -> int:
-        with self._database.writing(_LANE) as connection:
+        with self._database.writing(LANE) as connection:
             return connection.execute(delete(conversations).where(*conditions)).rowcount
 
     def _adopt(self, tenant: str, owners: Collection[_Owner]) -> None:
@@ -166,7 +170,7 @@ class Vault:
             with suppress(SealError):
                 state = self._unsealed(row.sealed, owner.context(row.id))
                 patient_ids = msgspec.msgpack.decode(state, type=_Unindexed).contents
-                with self._database.writing(_LANE) as connection:
+                with self._database.writing(LANE) as connection:
                     if connection.execute(_unindexed(tenant).filter_by(id=row.id)).first():
                         _index(connection, owner, row.id, patient_ids)
 
