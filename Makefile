@@ -10,7 +10,7 @@ WEB := $(shell find web/src -type f ! -name schema.d.ts) web/index.html web/vite
 	web/package-lock.json
 BUNDLE := src/medgate/server/bundle/index.html
 
-.PHONY: demo install test lint pins
+.PHONY: demo install test lint bench pins
 
 demo: $(RUNTIME)
 	@$(BIN)/medgate demo
@@ -26,6 +26,9 @@ lint: $(MODULES) $(TOOLS)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(NPM) run --silent lint
+
+bench: $(TOOLS) $(BUNDLE)
+	$(BIN)/python -m bench.speed $(ARGS)
 
 # Needs uv. Delete constraints.txt first to move every pin to its latest version.
 pins:

@@ -47,6 +47,9 @@ def identifiers_of(chart: Chart) -> tuple[list[Person], list[Phrase]]:
     collector = _Collector(chart)
     for resource in chart.resources.values():
         collector.walk(resource, "", resource)
+    for documents in chart.documents.values():
+        for person in (person for document in documents for person in document.people):
+            collector.walk(person, "", person)
     for display, kind, entity in collector.displays:
         collector.add_display(display, kind, entity)
     named = {word for person in collector.people for word in person.words}
@@ -138,7 +141,9 @@ class _Collector:
         is_own = isinstance(own_names, list) and any(name is own for own in own_names)
         if not is_own:
             kind = "FAMILY" if kind == "PATIENT" else "PROVIDER"
-        entity = self.patient_entity if is_own and owner is self.patient else None
+        # The Patient in a document's header has no id.
+        is_patient = owner is self.patient or (kind == "PATIENT" and "id" not in owner)
+        entity = self.patient_entity if is_own and is_patient else None
         gender = owner.get("gender") if is_own else None
         for written in [" ".join(_texts(name, "given", "family")), *_texts(name, "text")]:
             person = Person.named(written, kind if kind in PEOPLE else "PROVIDER", entity, gender)
