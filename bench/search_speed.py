@@ -3,7 +3,7 @@
 python bench/search_speed.py DATA [--lancedb PYTHON] [--home FOLDER] [--patients 1000]
 
 Passages are runs of sentences from visit notes. Vectors are seeded and random, and embedding the
-query is left out of both. Building takes about three minutes; with --home it is done once.
+query is left out of both. Building takes about three CPU-minutes; with --home it is done once.
 """
 
 import argparse

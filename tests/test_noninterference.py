@@ -161,7 +161,11 @@ def replies(gateway, broker, vendor, key, credential):
         yield gateway.get("/api/graph", key, patient_id=patient_id, limit=4).text
         yield from searches(gateway, key, call, patient_id)
         for view in ("banner", "timeline", "trends"):
-            yield gateway.get(f"/api/chart/{view}", key, patient_id=patient_id).text
+            yield (shown := gateway.get(f"/api/chart/{view}", key, patient_id=patient_id)).text
+        for trend in shown.json().get("trends", ()):
+            yield gateway.get(
+                "/api/chart/trend", key, patient_id=patient_id, trend_id=trend["id"]
+            ).text
         yield call("AskGatekeeper", patientId=patient_id, query=QUERY)
         yield call("GetPatientConditions", patientId=patient_id, limit=1)
         for shape in ("compact", "fhir"):

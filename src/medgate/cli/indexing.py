@@ -36,8 +36,8 @@ def update_indexes(
     if outdated := index.outdated():
         with _progress("Indexing", len(outdated)) as advance:
             run("Indexing", outdated, advance)
-    if outdated or must_embed:
-        sweep(site.database, site.tenant)
+    # Even if nothing was outdated: an earlier run may have been cut off just here.
+    sweep(site.database, site.tenant)
     if not (progress := index.progress(None)).documents:
         return
     if not embed:
