@@ -1,11 +1,15 @@
 """The one interface through which the gate reads charts, wherever they are kept."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
 from medgate.fhir.chart import Chart
 from medgate.fhir.identity import Identity
+from medgate.fhir.resource import Resource
+
+Screen = Callable[[Resource], bool]
+"""Whether a Condition, as its source holds it, could be one that is sought."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,11 @@ class ChartSource(Protocol):
     def original(self, tenant: str, chart: Chart, original: str) -> bytes:
         """The bytes of one of a chart's documents."""
 
-    def patient_ids(self, tenant: str) -> Iterator[str]:
-        """Every patient who was not merged into another, in order of id."""
+    def patient_ids(self, tenant: str, screen: Screen | None = None) -> Iterator[str]:
+        """Every patient who was not merged into another, in order of id.
+
+        Those with no Condition that passes the `screen` may be left out.
+        """
 
     def identities(self, tenant: str, terms: Collection[str]) -> list[Identity]:
         """The patients who have any of these terms."""
