@@ -1,7 +1,7 @@
 """Opens the database, brings its tables up to date, and hands out transactions."""
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from sqlite3 import Connection as SqliteConnection
 from threading import Lock
@@ -47,15 +47,18 @@ class Sqlite:
         # Closing any handle on the file would drop the locks that this process holds on it.
         if not path.exists():
             path.touch(mode=0o600)
+        self._path, self._inode = path, path.stat().st_ino
         self.engine = create_engine(
             URL.create("sqlite", database=str(path)),
             hide_parameters=True,
             max_overflow=-1,
             connect_args={"timeout": BUSY_SECONDS},
         )
+        event.listen(self.engine, "do_connect", self._require_same_file)
         event.listen(self.engine, "connect", _configure)
 
     def begin_writing(self, lane: str) -> str:
+        self._require_same_file()
         return "BEGIN IMMEDIATE"
 
     def cause(self, error: BaseException) -> str:
@@ -73,6 +76,13 @@ class Sqlite:
                 "Old copies of those rows are still in the store's files, since another process, "
                 "such as a backup, is reading it. Run `medgate purge` once that has ended."
             )
+
+    def _require_same_file(self, *_: object) -> None:
+        """SQLite goes on writing to a file that has lost its name, and all of that is then lost."""
+        with suppress(OSError):
+            if self._path.stat().st_ino == self._inode:
+                return
+        raise StoreError("The store's file was deleted or replaced. Restore it, and start again.")
 
 
 class Database:
