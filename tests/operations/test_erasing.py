@@ -4,6 +4,7 @@ import base64
 
 import pytest
 
+from medgate.audit.verification import verify
 from medgate.cli.search_wiring import index_new
 from medgate.store.database import StoreError
 from tests.contents import file_bytes, stored_rows, tables_holding
@@ -24,17 +25,16 @@ def binary(id, text):
     return {"resourceType": "Binary", "id": id, "contentType": "text/plain", "data": data}
 
 
-def delete(gateway, patient_id):
-    done = gateway.run("patient", "delete", patient_id)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+@pytest.fixture
+def delete(command):
+    return lambda gateway, patient_id: command(gateway.home, "patient", "delete", patient_id)
 
 
 def is_absent(gateway, patient_id):
     return gateway.get("/api/graph", patient_id=patient_id).status_code == 404
 
 
-def test_nothing_is_left_but_the_audit_log(clinic, claude):
+def test_nothing_is_left_but_the_audit_log(clinic, claude, delete):
     member = {"entity": {"reference": OF_JOHN, "display": "John Smith"}}
     clinic.load(
         binary("scan", "Started on hydroxychloroquine."),
@@ -47,8 +47,9 @@ def test_nothing_is_left_but_the_audit_log(clinic, claude):
     index_new(clinic.site, embed=False)
     clinic.consent(JOHN_ID, deny=("hiv",), purposes=("research",))
     clinic.site.office.break_glass(clinic.site.physician, JOHN_ID, "Unconscious")
+    clinic.site.gate.read(clinic.site.physician, "graph", JOHN_ID, lambda _: None)
     narrow = clinic.key(patients=frozenset([JOHN_ID]))
-    assert clinic.run("export", "--role", "research", "--purpose", "research").stdout
+    assert clinic.get("/api/graph", clinic.key("research", "research")).json()["nodes"]
     claude.script(lookup("[PATIENT_1] headaches"), Say("Headaches [REF_1]."))
     asked = clinic.ask("Why does John Smith have headaches?", "claude")
     assert asked.final
@@ -64,7 +65,9 @@ def test_nothing_is_left_but_the_audit_log(clinic, claude):
     assert rows["audit_payloads"] == rows["conversations"] == "[]"
     assert clinic.audit()[: len(before)] == before
     assert (clinic.audit()[-1].action, clinic.audit()[-1].patients) == ("patient.delete", [JOHN_ID])
-    assert clinic.run("audit", "verify").returncode == 0
+    assert verify(clinic.site.audit, "default")
+    report = clinic.site.oversight.disclosures(clinic.site.administrator(), JOHN_ID, None)
+    assert [one.action for one in report.entries if one.emergency] == ["break-glass", "graph"]
     assert is_absent(clinic, JOHN_ID)
     assert clinic.ask("And since?", "claude", **asked.follow_up).error
     assert clinic.get("/api/graph", narrow, patient_id="mary-20b8").status_code == 404
@@ -86,7 +89,7 @@ def test_copies_that_a_reader_holds_are_owned_up_to_and_purged_later(gateway, co
     assert b"halloran" not in file_bytes(gateway)
 
 
-def test_a_merged_chart_goes_whole(gateway):
+def test_a_merged_chart_goes_whole(gateway, delete):
     link = [{"type": "replaces", "other": {"reference": "Patient/old"}}]
     old = [patient("old", active=False), condition("c1", "Gout", "Patient/old")]
     gateway.load(*old, patient("new", link=link))
@@ -94,7 +97,7 @@ def test_a_merged_chart_goes_whole(gateway):
     assert not tables_holding(gateway, "halloran", "gout")
 
 
-def test_the_id_returns_to_the_same_patient_and_to_no_other(gateway):
+def test_the_id_returns_to_the_same_patient_and_to_no_other(gateway, delete):
     gateway.load(patient("p1"))
     delete(gateway, "p1")
     gateway.load(patient("p1", "Ada", "Lindqvist"), source="other")
@@ -102,7 +105,7 @@ def test_the_id_returns_to_the_same_patient_and_to_no_other(gateway):
     assert not is_absent(gateway.load(patient("p1")), "p1")
 
 
-def test_a_sync_does_not_bring_the_patient_back(gateway, tmp_path):
+def test_a_sync_does_not_bring_the_patient_back(gateway, tmp_path, delete):
     sync = connect(gateway, Repository(tmp_path).add(*EVERYONE))
     sync()
     assert f"Erased {len(JOHN) - 1} records" in delete(gateway, JOHN_ID)
@@ -118,7 +121,7 @@ def test_an_unknown_or_anothers_patient_is_refused(gateway, tenant):
     assert tables_holding(gateway, "halloran")
 
 
-def test_a_live_patient_loses_their_conversations_and_keeps_their_consents(gateway):
+def test_a_live_patient_loses_their_conversations_and_keeps_their_consents(gateway, delete):
     with FhirServer() as server:
         server.put(*EVERYONE)
         servers.connect(gateway, server)

@@ -21,8 +21,10 @@ from medgate.store.tables import audit_payloads
 from tests.contents import file_bytes
 from tests.gateway import medgate
 from tests.mocks.vendors import KEY, Say
-from tests.stores import store_environ, tamper
+from tests.stores import needs_postgres, store_environ, tamper
 from tests.ward import identifiers_in
+
+OLD_PGVECTOR = "UPDATE pg_extension SET extversion = '0.7.4' WHERE extname = 'vector'"
 
 
 def send(site, body=b"body"):
@@ -194,6 +196,7 @@ def run(statement):
         ("models", write("config.toml", '[models.own]\nvendor = "openai"')),
         ("store", run("UPDATE alembic_version SET version_num = '9999'")),
         ("store", run("DROP TABLE tombstones")),
+        pytest.param("store", run(OLD_PGVECTOR), marks=needs_postgres),
         ("audit", run("DELETE FROM audit_rows WHERE sequence = 2")),
         ("audit", run("UPDATE audit_rows SET entry = '{}' WHERE sequence = 2")),
     ],

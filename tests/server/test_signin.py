@@ -3,11 +3,14 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from sqlalchemy import event
 from starlette.testclient import TestClient
+from typer.testing import CliRunner
 
+from medgate.cli.main import app
 from medgate.gate.accounts import accounts, passwords
 from medgate.server.app import create_app
 from medgate.server.services import Persona
@@ -147,9 +150,12 @@ def test_the_command_takes_a_password_from_standard_input(gateway):
     added = gateway.run("user", "add", "ada", "--role", "physician", stdin=f"\ufeff{PASSWORD}\r\n")
     assert added.returncode == 0, added.stderr
     assert works(signed_in(gateway.client))
-    assert gateway.run("user", "disable", "ada").returncode == 0
+    user = partial(
+        CliRunner().invoke, app, env=gateway.environ | {"MEDGATE_HOME": str(gateway.home)}
+    )
+    assert user(["user", "disable", "ada"]).exit_code == 0
     assert not works(gateway.client)
-    assert json.loads(gateway.run("user", "list").stdout)["disabled"] is True
+    assert json.loads(user(["user", "list"]).stdout)["disabled"] is True
 
 
 def test_use_on_any_node_keeps_a_session_until_its_longest_life(open_gateway, browser, wait):

@@ -1,7 +1,8 @@
 """An accounting of one patient's disclosures. It says nothing of any other patient."""
 
+import heapq
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -13,7 +14,6 @@ from medgate.audit.log import AuditLog
 from medgate.audit.verification import BrokenChainError
 from medgate.errors import NotFoundError
 from medgate.sources.interface import ChartSource
-from medgate.store.consents import GlassBreak
 from medgate.store.database import Database
 from medgate.store.tables import audit_patients
 
@@ -90,12 +90,7 @@ class Report:
 
 
 def accounting(
-    log: AuditLog,
-    charts: ChartSource,
-    glass_breaks: Iterable[GlassBreak],
-    tenant: str,
-    patient_id: str,
-    since: datetime | None,
+    log: AuditLog, charts: ChartSource, tenant: str, patient_id: str, since: datetime | None
 ) -> Report:
     """A record that was merged away or linked is accounted for with the others of its person."""
     chart = charts.chart(tenant, patient_id)
@@ -104,27 +99,15 @@ def accounting(
         raise NotFoundError("There is no patient with that id, in the store or in the log.")
     patient_id = str(chart.patient_id) if chart else patient_id
     linked = [str(other.patient_id) for other in charts.linked(tenant, chart)] if chart else []
-    own = {access.id for access in glass_breaks if access.patient_id in (patient_id, *linked)}
-    return report(log, tenant, patient_id, linked, own, since)
-
-
-def report(
-    log: AuditLog,
-    tenant: str,
-    patient_id: str,
-    linked_ids: list[str],
-    glass_breaks: Collection[str],
-    since: datetime | None,
-) -> Report:
-    """`glass_breaks` are this patient's: a row about several patients may name another's."""
-    entries = {}
-    for one_id in (patient_id, *linked_ids):
-        for link in log.links(tenant, one_id):
-            event = link.event
-            if since is None or datetime.fromisoformat(event.time) >= since:
-                emergency = any(one in glass_breaks for one in event.glass_breaks)
-                entries[link.sequence] = _entry(event, emergency)
-    return Report(patient_id, linked_ids, since, [entries[row] for row in sorted(entries)])
+    entries, own = {}, set[str]()
+    for link in heapq.merge(*(log.links(tenant, one) for one in (patient_id, *linked))):
+        event = link.event
+        # A row about several patients may name another's emergency.
+        if event.action == "break-glass":
+            own.update(event.glass_breaks)
+        if since is None or datetime.fromisoformat(event.time) >= since:
+            entries[link.sequence] = _entry(event, not own.isdisjoint(event.glass_breaks))
+    return Report(patient_id, linked, since, list(entries.values()))
 
 
 def verify_index(log: AuditLog, database: Database, tenant: str, rows: int) -> None:

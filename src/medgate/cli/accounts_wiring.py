@@ -34,5 +34,5 @@ def workspace(site: Site) -> Workspace:
     from medgate.server.services import Workspace
     from medgate.store.directory import Directory
 
-    transcripts = Transcripts(Recall(site.gate, site.audit), site.chat.vault)
+    transcripts = Transcripts(Recall(site.gate, site.audit), site.vault)
     return Workspace(Finder(site.gate, Directory(site.database)), transcripts)

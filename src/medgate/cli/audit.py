@@ -68,9 +68,8 @@ def report(
 
     start = None if since is None else _moment(since)
     site = Site()
-    accesses = site.consents.glass_breaks(site.tenant)
     try:
-        found = accounting(site.audit, charts(site), accesses, site.tenant, patient_id, start)
+        found = accounting(site.audit, charts(site), site.tenant, patient_id, start)
     except NotFoundError:
         _record(site, "audit.report", "not-found")
         raise

@@ -133,8 +133,7 @@ class Oversight:
         return rows
 
     def disclosures(self, officer: Caller, patient_id: str, since: datetime | None) -> Report:
-        accesses = self.office.consents.glass_breaks(officer.tenant)
-        found = accounting(self.audit, self._charts, accesses, officer.tenant, patient_id, since)
+        found = accounting(self.audit, self._charts, officer.tenant, patient_id, since)
         self._record(officer, "audit.report", patients=[found.patient_id, *found.linked_ids])
         return found
 

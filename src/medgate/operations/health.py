@@ -22,6 +22,7 @@ from medgate.store.upkeep_tables import site_keys
 _MEGABYTE = 10**6
 _TOO_LITTLE, _LITTLE = 100 * _MEGABYTE, 2000 * _MEGABYTE
 _READ_ONLY = "SELECT pg_is_in_recovery() OR current_setting('default_transaction_read_only')::bool"
+_PGVECTOR_IS_OLD = "SELECT extversion ~ '^0[.][0-7][.]' FROM pg_extension WHERE extname = 'vector'"
 
 
 class Finding(NamedTuple):
@@ -60,6 +61,8 @@ def store(database: Database) -> Iterator[Finding]:
                 raise MedGateError(f"The store lacks the tables {', '.join(lacking)}.")
             if not database.is_postgres and connection.scalar(text("PRAGMA quick_check")) != "ok":
                 raise MedGateError("The SQLite file is damaged: restore a backup.")
+            if database.is_postgres and connection.scalar(text(_PGVECTOR_IS_OLD)):
+                raise MedGateError("Search needs pgvector 0.8 or later: update the extension.")
             syncs = not database.is_postgres or connection.scalar(text("SHOW fsync")) == "on"
         yield Finding("ok", f"{engine} answers, with the tables of schema {revision}.")
         if not syncs:
