@@ -28,6 +28,8 @@ def chart():
     [
         ("curent medicatons", "Medications, current:"),
         ("any alergies", "Allergies:\n- Sulfamethoxazole"),
+        ("allergies/meds", "Allergies:\n- Sulfamethoxazole"),
+        ("what problems does he live with", "Problems, current:"),
         ("blood presure", "Matching vital signs:\n- Blood pressure"),
         ("Namenda?", "Matching medications, current:\n- Memantine"),
         ("adalimumab", "Matching medications, current:\n- Humira"),

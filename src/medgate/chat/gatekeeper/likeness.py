@@ -34,7 +34,7 @@ def likeness(
     scores: Scores = np.array([_sense(name) @ senses for name in names], np.float32)
     if embed and (sentence := " ".join(filter(names_no_one, words))):
         vectors = np.array([_vector(embed, name) for name in names])
-        scores = 0.25 * scores + 0.75 * (vectors @ embed([sentence])[0].astype(np.float32))
+        scores = 0.25 * scores + 0.75 * (vectors @ _vector(embed, sentence))
     spelled = [any(_shortens(word, name) for word in telling) for name in names]
     return scores + _BY_SPELLING * np.array(spelled, np.float32)
 

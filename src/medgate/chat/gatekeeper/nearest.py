@@ -35,7 +35,13 @@ _MOST_DOUBTS = 6
 _MOST_NAMES = 2000
 _IN_FULL = 2
 _BY_AN_ALIAS, _SHORTEST_ALIAS = 0.8, 6
-_REACH = {"lost": (40, -1.0), "partly": (14, 0.15), "phrasing": (8, 0.33), "found": (4, 0.48)}
+_REACH = {
+    "lost": (40, -1.0),
+    "partly": (14, 0.15),
+    "phrasing": (8, 0.33),
+    "found": (4, 0.48),
+    "absent": (3, 0.65),
+}
 """By how the words fared: how many entries are shown, and how alike they must be."""
 
 
@@ -84,7 +90,7 @@ def _nearest(
     near = (run for _, run in takewhile(lambda pair: pair[0] > least, scored))
     fresh = (run for run in near if not any(entry.fact.key in said for entry in run))
     for place, run in enumerate(islice(fresh, most)):
-        is_in_full = place < _IN_FULL and doubt.outcome != "found"
+        is_in_full = place < _IN_FULL and doubt.outcome in ("lost", "partly", "phrasing")
         yield run, replace(doubt.want, by_name=True) if is_in_full else Want()
 
 

@@ -56,14 +56,17 @@ def note_sections(chart: Chart, plan: Plan, engine: Engine) -> list[Section]:
 
 def nearest_notes(chart: Chart, plan: Plan, engine: Engine) -> list[Section]:
     """For words that nothing holds: the likest sentence of each passage that a search finds."""
-    embed, found = engine.reader.embedder(), list[Wording]()
+    found = list[Wording]()
     lost = [doubt for doubt in plan.doubts if doubt.outcome == "lost" or plan.notes_asked_for]
     for clause, want, _ in lost[:_MOST_SEARCHES]:
         for passage in _searched(chart, clause.words, want.period, engine)[:_NEAR_PASSAGES]:
             held = [one for one in wordings_of(chart) if one.passages[0].text in passage]
             if held:
                 scores = likeness(
-                    clause.words, clause.telling, [one.written for one in held], embed
+                    clause.words,
+                    clause.telling,
+                    [one.written for one in held],
+                    engine.reader.embedder(),
                 )
                 found += [held[scores.argmax()]] if scores.max() >= _NEAR_ENOUGH else []
     sections = quoted(chart, "Possibly related notes:", list(dict.fromkeys(found)), len(found))

@@ -25,7 +25,7 @@ _WITH_AN_OVERVIEW = {"overview", "orders", "appointments", "demographics"}
 _EXACT = ("labs", "vitals", "medications", "immunizations", "visits")
 
 
-Outcome = Literal["lost", "partly", "phrasing", "found"]
+Outcome = Literal["lost", "partly", "phrasing", "found", "absent"]
 
 
 class Doubt(NamedTuple):
@@ -34,7 +34,8 @@ class Doubt(NamedTuple):
     clause: Clause
     want: Want
     outcome: Outcome
-    """Whether none of them was understood, only some, all but everyday ones, or all."""
+    """Whether none of them was understood, only some, all but everyday ones, or all; or all were,
+    and the chart has no such entry."""
 
 
 @dataclass
@@ -177,6 +178,8 @@ def _outcome(
     ):
         return "partly"  # As in "glucose intolerance", which is neither a test nor an allergy.
     if any(each.known.topic not in _EXACT for each in found) and "notes" not in clause.topics:
+        if all(each.known.label and not each.main for each in found):
+            return "absent"
         return "found" if any(each.known.topic for each in found) else "partly"
     # One system's order is another's procedure, or the answer on a form.
     is_elsewhere = {"orders", "devices", "reports", "appointments", "care_plans"} & {*clause.topics}

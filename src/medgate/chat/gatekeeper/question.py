@@ -34,6 +34,7 @@ _HOW_MANY = re.compile(
 )
 _BREAK = re.compile(r"[,;:?!()/&+|•–—]|\.(?!\d)| [-*] ")
 _ITEM_END = re.compile("[,;?]")
+_TOPIC_END = re.compile("[,;?/&+|]")
 _JOINING = frozenset(
     terms("and or plus also including especially particularly versus vs but such eg together along")
 )
@@ -151,7 +152,11 @@ def _meanings(
             if meaning is None and phrase in names:
                 meaning = Meaning(concept=names[phrase])
             span = words[place].start(), words[place + length - 1].end()
-            if meaning and not _ITEM_END.search(text, *span):
+            # "Allergies/meds" is two topics, though "allergy meds" is a class of drugs.
+            ends = (
+                _TOPIC_END if meaning and meaning.concept and _ends_in_topic(phrase) else _ITEM_END
+            )
+            if meaning and not ends.search(text, *span):
                 break
         stem, written = stems[place], [word[0] for word in words[place : place + length]]
         if length == 1 and stem in _JOINING:
@@ -168,6 +173,11 @@ def _meanings(
             meaning = Meaning(concept=Concept(is_plain=is_plain, found_as=found_as))
         yield meaning, written
         place += length
+
+
+def _ends_in_topic(phrase: Phrase) -> bool:
+    last = vocabulary().meanings.get(phrase[-1:])
+    return bool(last and last.topics)
 
 
 def _is_shorthand(word: str) -> bool:

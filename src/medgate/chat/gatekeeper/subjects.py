@@ -91,6 +91,7 @@ def evidence_for(chart: Chart, subject: Subject, topics: Sequence[str], want: Wa
         if other.topic in scope or not (scope or (main and want.any("latest", "first")))
         for entry in matching(index, (other,), [other.topic])
         if entry.topic != "medications" or scope or is_current(entry.fact)
+        if not (want.period and entry.fact.kind == "result") or want.period.holds(entry.fact.date)
     ]
     if want.any("symptoms"):
         began = {entry.fact.at for entry in main if entry.topic == "problems" and entry.fact.date}
