@@ -62,6 +62,7 @@ function PasswordForm() {
       <TextField
         label="User name"
         autocomplete="username"
+        autofocus
         required
         value={name}
         onValue={setName}

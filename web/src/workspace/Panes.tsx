@@ -10,8 +10,8 @@ import {
   Waypoints,
 } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useRef } from "preact/hooks";
-import { onDemand, type Tab, Tabs } from "../ui";
+import { useErrorBoundary, useRef } from "preact/hooks";
+import { Failed, onDemand, type Tab, Tabs } from "../ui";
 import { Chat } from "./chat/Chat";
 import { CloudPane } from "./cloud/CloudPane";
 import { GraphPane } from "./graph/GraphPane";
@@ -54,11 +54,16 @@ export function Panes({ chartKey }: { chartKey: string }) {
 
 /** Loads nothing until it is first shown, and then keeps its state. */
 function Pane(props: { label: string; shown: boolean; children: ComponentChildren }) {
+  const [fault, retry] = useErrorBoundary((error) => reportError(error));
   const wasShown = useRef(false);
   wasShown.current ||= props.shown;
   return (
     <div class="pane" role="tabpanel" aria-label={props.label} hidden={!props.shown}>
-      {wasShown.current && props.children}
+      {fault ? (
+        <Failed message="This view met a fault in MedGate." onRetry={retry} />
+      ) : (
+        wasShown.current && props.children
+      )}
     </div>
   );
 }

@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { useLoad } from "../../api/hooks";
 import { Button, IconButton, Select } from "../../ui";
 import { patientId } from "../place";
-import { ask, isRunning, stop, turns, unsent } from "./conversation";
+import { ask, conversationId, isRunning, stop, turns, unsent } from "./conversation";
 import { chooseModel, LOCAL, loadModels, model, models } from "./models";
 
 export function Composer() {
@@ -82,6 +82,6 @@ export function Composer() {
 }
 
 function invitation(): string {
-  if (turns.value.length) return "Ask a follow-up…";
+  if (conversationId.value) return "Ask a follow-up…";
   return patientId.value ? "Ask about this patient…" : "Ask about a patient by name or MRN…";
 }

@@ -15,14 +15,22 @@ export function Prose({ text, citations = [], unsupported = [] }: Props) {
   const nodes = useMemo(() => renderMarkdown(text), [text]);
   const numbers = unsupported.map((number) => number.replace(/[^\w\s]/g, "\\$&")).join("|");
   const unsupportedNumber = String.raw`(?<![\d.,])(?:${numbers})(?![.,]?\d)`;
-  const marks = new RegExp(String.raw`(\[\d+\]${numbers && `|${unsupportedNumber}`})`);
+  const marks = new RegExp(
+    String.raw`( ?\[\d+\]${numbers && `|${unsupportedNumber}`}|\d{4}-\d\d-\d\d)`,
+  );
 
   const marked = (part: string, index: number) => {
     if (index % 2 === 0) return part;
-    if (!part.startsWith("[")) return <Unsupported number={part} />;
-    const number = Number(part.slice(1, -1));
+    if (unsupported.includes(part)) return <Unsupported number={part} />;
+    if (!part.endsWith("]")) return <span class="unbroken">{part}</span>;
+    const number = Number(part.trim().slice(1, -1));
     const citation = citations.find((one) => one.index === number);
-    return citation ? <Cite citation={citation} /> : <span class="cite">{number}</span>;
+
+    return (
+      <span class="unbroken">
+        &nbsp;{citation ? <Cite citation={citation} /> : <span class="cite">{number}</span>}
+      </span>
+    );
   };
   const draw = (node: Node): ComponentChildren => {
     if (!(node instanceof Element)) return (node.textContent ?? "").split(marks).map(marked);

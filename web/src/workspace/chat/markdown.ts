@@ -18,7 +18,7 @@ const TAGS = "p br hr strong em code pre ul ol li h1 h2 h3 h4 h5 h6 table thead 
 const parser = new MarkdownIt({ html: false, breaks: true }).disable(OFF);
 
 const ITEM = String.raw`(?:[-*+]|\d+\.) `;
-const AFTER_A_LIST = new RegExp(String.raw`^((?: +|${ITEM}).*)\n(?!\s|${ITEM})`, "gm");
+const AFTER_A_LIST = new RegExp(String.raw`^((?: |${ITEM}).*)\n(?!\s|${ITEM})`, "gm");
 const LIST_TITLE = new RegExp(String.raw`^(?!${ITEM})(\w[^*\n]{0,70}):\n(?=${ITEM})`, "gm");
 /** As in the unit 10*3/uL, where it must not turn into emphasis and vanish. */
 const TIMES_SIGN = /(?<=\w)\*(?=\w)/g;

@@ -12,7 +12,11 @@ const MAX_REPEATS = 50;
 type Props = { dot: Dot; inClinic: boolean; patient?: ChartNode; onClose: () => void };
 
 export function NodeCard({ dot: { node, records }, inClinic, patient, onClose }: Props) {
-  const names = Object.keys(node.metadata).filter((name) => !SHOWN_ELSEWHERE.includes(name));
+  const names = Object.keys(node.metadata).filter(
+    (name) =>
+      !SHOWN_ELSEWHERE.includes(name) &&
+      !(name === "date" && field(node, name) === field(node, "onset")),
+  );
   const isShared = inClinic && !patient && node.type !== "disease_reference";
   const sources = isShared ? [] : sourcesOf(node);
   return (

@@ -21,12 +21,15 @@ export default function Stage({ drawing, lit, selected, onSelect }: Props) {
     return () => opened?.close();
   }, []);
   useEffect(() => scene?.show(drawing), [scene, drawing]);
-  useEffect(() => scene?.emphasise({ lit, selected }), [scene, lit, selected, isDark.value]);
+  useEffect(
+    () => scene?.emphasise({ lit, selected }),
+    [scene, drawing, lit, selected, isDark.value],
+  );
 
   if (scene === null) {
     return (
       <Empty icon={Box} title="This browser cannot draw in 3D">
-        WebGL is switched off or missing. The list shows the same records.
+        WebGL is switched off or missing. Press List to see the same records.
       </Empty>
     );
   }
@@ -43,7 +46,8 @@ export default function Stage({ drawing, lit, selected, onSelect }: Props) {
     <>
       <div
         ref={element}
-        class={selected && scene?.isOnTheRight(selected) ? "graph-scene card-left" : "graph-scene"}
+        class="graph-scene"
+        data-selected={scene?.quarterOf(selected)}
         role="img"
         aria-label="The records as a 3D graph. The list holds the same records."
         onPointerDown={({ offsetX: x, offsetY: y }) => Object.assign(pressedAt.current, { x, y })}

@@ -1,6 +1,13 @@
 /** Writes names beside the spheres: the most important first, and none on top of another. */
 
-export type Label = { text: string; x: number; y: number; radius: number; strong: boolean };
+export type Label = {
+  text: string;
+  x: number;
+  y: number;
+  radius: number;
+  strong: boolean;
+  ringed: boolean;
+};
 type Box = [left: number, top: number, right: number, bottom: number];
 
 const MAX_LABELS = 250;
@@ -17,8 +24,13 @@ export function drawLabels(canvas: HTMLCanvasElement, labels: Label[]): void {
   canvas.width = width * devicePixelRatio;
   canvas.height = height * devicePixelRatio;
   pen.scale(devicePixelRatio, devicePixelRatio);
-  Object.assign(pen, { textBaseline: "middle", lineJoin: "round", lineWidth: 3.5 });
-  pen.strokeStyle = outlineColor;
+  Object.assign(pen, { textBaseline: "middle", lineJoin: "round" });
+  for (const { x, y, radius } of labels.filter((label) => label.ringed)) {
+    Object.assign(pen, { strokeStyle: color, lineWidth: 1.5 });
+    pen.arc(x, y, radius + 2.5, 0, 2 * Math.PI);
+    pen.stroke();
+  }
+  Object.assign(pen, { strokeStyle: outlineColor, lineWidth: 3.5 });
 
   const taken: Box[] = labels
     .slice(0, MAX_LABELS)
@@ -50,7 +62,7 @@ function shortened(text: string): string {
 }
 
 function placesAround({ x, y, radius }: Label, width: number, leftFirst: boolean): Box[] {
-  const gap = radius + 4;
+  const gap = radius + 5;
   const at = (left: number, middle: number): Box => [
     left,
     middle - HALF_HEIGHT,

@@ -85,7 +85,7 @@ export class Scene {
     this.#graph.d3Force("link")?.distance(70).strength(linkStrength(drawing));
     this.#graph
       .nodeResolution(nodes.length > 400 ? 8 : 20)
-      .warmupTicks(Math.max(30, Math.min(150, 40_000 / nodes.length)))
+      .warmupTicks(Math.max(4, Math.min(150, 40_000 / nodes.length)))
       .d3Force("home", towardsHome(nodes))
       .graphData({ nodes, links: drawing.links.map((link) => ({ ...link })) });
     this.wake(SETTLING_FRAMES);
@@ -97,16 +97,19 @@ export class Scene {
       among.has(idOf(link.source)) && among.has(idOf(link.target));
     const stands = (link: Link) =>
       isLit(link) || idOf(link.source) === selected || idOf(link.target) === selected;
+    const { links } = this.#graph.graphData();
+    // Thousands of lines would add up to a wall.
+    const faintness = Math.min(lit.size ? 0.2 : 0.4, 200 / links.length).toFixed(2);
     const before = this.#emphasis.lit;
     this.#emphasis = emphasis;
     this.#graph
       .nodeColor(({ id, node }) =>
         !lit.size || lit.has(id) || id === selected ? node.color : `${node.color}38`,
       )
-      .linkColor((link) => (stands(link) ? "#2aa5b3d0" : lit.size ? "#8796a530" : "#8796a560"))
+      .linkColor((link) => (stands(link) ? "#2aa5b3d0" : `rgba(135,150,165,${faintness})`))
       .linkDirectionalParticleColor(() => "#2aa5b3")
       .linkWidth((link) => (stands(link) ? 0.9 : 0));
-    const newly = this.#graph.graphData().links.filter((one) => isLit(one) && !isLit(one, before));
+    const newly = links.filter((one) => isLit(one) && !isLit(one, before));
     const pulses = isCalm() ? [] : newly.slice(0, 100);
     for (const link of pulses) this.#graph.emitParticle(link);
     this.wake(SETTLING_FRAMES);
@@ -122,9 +125,11 @@ export class Scene {
     return nearest;
   }
 
-  isOnTheRight(id: string): boolean {
+  quarterOf(id: string | undefined): string {
     const spot = this.#spots().find(({ body }) => body.id === id);
-    return !!spot && spot.x > this.#graph.width() / 2;
+    if (!spot) return "";
+    const side = spot.x > this.#graph.width() / 2 ? "right" : "left";
+    return `${spot.y > this.#graph.height() / 2 ? "lower" : "upper"} ${side}`;
   }
 
   hover(id: string | undefined): void {
@@ -201,7 +206,7 @@ export class Scene {
       if (!inView || !(isNamed || isPointed)) return [];
       const order = LABEL_ORDER.indexOf(body.node.abnormal ? "abnormal" : body.node.type);
       const rank = isPointed ? -1 : order < 0 ? LABEL_ORDER.length : order;
-      return [{ ...spot, text: body.label, strong: isPointed, rank }];
+      return [{ ...spot, text: body.label, strong: isPointed, ringed: body.id === selected, rank }];
     });
     drawLabels(
       this.#labels,

@@ -37,14 +37,16 @@ export function NotesPane({ patientId }: { patientId?: string }) {
         ) : found.loading ? (
           <Loading label="Searching…" />
         ) : (
-          <Loaded of={found}>{(hits) => hits && <Hits hits={hits} named={!patientId} />}</Loaded>
+          <Loaded of={found}>
+            {(hits) => hits && <Hits hits={hits} query={query} named={!patientId} />}
+          </Loaded>
         )}
       </div>
     </>
   );
 }
 
-function Hits({ hits, named }: { hits: Schemas["Results"]; named: boolean }) {
+function Hits({ hits, ...rest }: { hits: Schemas["Results"]; query: string; named: boolean }) {
   return (
     <>
       {hits.charts_pending && (
@@ -61,7 +63,7 @@ function Hits({ hits, named }: { hits: Schemas["Results"]; named: boolean }) {
         </Notice>
       )}
       {hits.results.map((hit, index) => (
-        <Hit key={index} hit={hit} named={named} />
+        <Hit key={index} hit={hit} {...rest} />
       ))}
       {!hits.results.length && (
         <Empty icon={TextSearch} title="No note matches">

@@ -1,14 +1,24 @@
 import { useState } from "preact/hooks";
 import { api, call } from "../../api/client";
 import { useLoad } from "../../api/hooks";
-import { asWords, Badge, Button, type Column, counted, formatDate, Loaded, Table } from "../../ui";
+import {
+  asWords,
+  Badge,
+  Button,
+  type Column,
+  counted,
+  formatDate,
+  formatMoment,
+  Loaded,
+  Table,
+} from "../../ui";
 import { Flag } from "../Flag";
 import { openItem } from "../place";
 import { Plot } from "./Plot";
 import type { Point, Trend } from "./scales";
 
 const ROWS = 50;
-const COLUMNS: Column<Point>[] = [
+const columnsFor = ({ points }: Trend): Column<Point>[] => [
   {
     header: "Date",
     cell: (point) => (
@@ -18,7 +28,7 @@ const COLUMNS: Column<Point>[] = [
         title={point.source}
         onClick={() => openItem(point)}
       >
-        {formatDate(point.date) || "No date"}
+        {whenOf(point, points)}
       </button>
     ),
   },
@@ -34,6 +44,13 @@ const COLUMNS: Column<Point>[] = [
   },
   { header: "Range", cell: (point) => <span class="muted">{point.reference_range}</span> },
 ];
+
+/** The time is given where the day does not tell two results apart. */
+function whenOf({ date, at }: Point, points: Point[]): string {
+  const sharesItsDay = points.some((other) => other.date === date && other.at !== at);
+  const hasTime = Date.parse(at) !== Date.parse(date);
+  return sharesItsDay && hasTime ? formatMoment(at) : formatDate(date) || "No date";
+}
 
 export function TrendDetail({ patientId, summary }: { patientId: string; summary: Trend }) {
   const [rows, setRows] = useState(ROWS);
@@ -63,7 +80,7 @@ export function TrendDetail({ patientId, summary }: { patientId: string; summary
             </section>
             <Table
               label="Results, newest first"
-              columns={COLUMNS}
+              columns={columnsFor(trend)}
               rows={trend.points.toReversed().slice(0, rows)}
               rowKey={(_, index) => index}
             />
