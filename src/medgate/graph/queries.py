@@ -117,7 +117,7 @@ def search_disease_references(graph: Graph, query: str, rare: int = 0) -> list[D
     from medgate.graph.phenotypes import phenotypes
 
     if rare and not phenotypes().diseases:
-        raise InvalidInputError("Rare diseases need the extra: pip install 'medgate[hpo]'.")
+        raise InvalidInputError("Rare diseases need the extra: pip install '.[hpo]' in a clone.")
     nodes = [node for node in graph.nodes.values() if node.type == "disease_reference"]
     findings = findings_in(query)
     fits = fitting_references(cast(list[DiseaseReference], nodes), findings)
