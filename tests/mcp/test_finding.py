@@ -22,6 +22,16 @@ RECORDS = [
     coded("c3", "Type 2 diabetes", "garcia-b2", ICD, "E11.9", "entered-in-error"),
     coded("c4", "Prediabetes", "quiet", ICD, "R73.03"),
     coded("c5", "Schizophrenia", "quiet", SNOMED, "58214004"),
+    patient("by-number", "Ola", "Nwosu") | {"identifier": [{"system": "urn:n", "value": "71"}]},
+    patient("by-uuid", "Ida", "Berg"),
+    patient("by-address", "Eli", "Roth"),
+    patient("survivor", "Tam", "Vo"),
+    patient("merged", "Tam", "Vo")
+    | {"link": [{"type": "replaced-by", "other": {"reference": "Patient/survivor"}}]},
+    condition("g1", "Scurvy", "Patient?identifier=urn:n|71"),
+    condition("g2", "Scurvy", "urn:uuid:by-uuid"),
+    condition("g3", "Scurvy", "https://fhir.example.org/Patient/by-address"),
+    condition("g4", "Scurvy", "Patient/merged"),
     *(patient(f"lee-{number}", "Kim", "Lee", f"{1700 + number}-01-01") for number in range(230)),
 ]
 
@@ -83,6 +93,13 @@ def test_deidentified_callers_chain_pseudonyms_and_cannot_use_identity(broker, h
         assert agent.refusal("FindPatientId", **criteria)["error"] == "denied"
     assert agent.refusal("GetPatientSummary", patientId="garcia-a1")["error"] == "denied"
     assert another.refusal("GetPatientSummary", patientId=pseudonym)["error"] == "denied"
+
+
+def test_a_condition_finds_its_patient_however_it_names_them_and_reads_few_charts(broker, doctor):
+    assert doctor.find(condition="scurvy") == ["by-address", "by-number", "by-uuid", "survivor"]
+    charts = broker.gateway.site.stored_charts
+    screened = charts.patient_ids("default", lambda found: found["id"] == "g2")
+    assert list(screened) == ["by-uuid", "survivor"]
 
 
 def test_a_restricted_code_finds_what_an_absent_one_does(broker):

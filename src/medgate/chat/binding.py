@@ -49,6 +49,7 @@ def bind(
         naming.terms,
         naming.shortlist,
         inquiry=lambda: inquiry_in(message, spans),
+        wider=naming.near_terms,
     ).value
     mentions = naming.mentions(identities)
     for mention in mentions:

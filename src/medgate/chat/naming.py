@@ -73,16 +73,19 @@ class Naming:
     def terms(self) -> set[str]:
         # The index gives only so many namesakes, and the patients so far must be among them.
         terms = set(map(identifier_term, self._focus))
-        return terms.union(*(one.terms for one in self._clues), *(one.terms for one in self._near))
+        return terms.union(*(one.terms for one in self._clues))
+
+    def near_terms(self, identities: Sequence[Identity]) -> set[str]:
+        """Each leads to all who share a word of a name, so they wait until none fits in full."""
+        matched = list(self._matched(_indexed(identities)))
+        is_needed = any(self._is_new(near, matched) for near in self._near)
+        return {term for near in self._near for term in near.terms if is_needed}
 
     def shortlist(self, identities: Sequence[Identity]) -> list[Identity]:
         return [one for mention in self.mentions(identities) for one in mention.candidates]
 
     def mentions(self, identities: Sequence[Identity]) -> list[Mention]:
-        index: _Index = defaultdict(list)
-        for identity in identities:
-            for term in identity.terms:
-                index[term].append(identity)
+        index = _indexed(identities)
         found = list(self._matched(index))
         found += [self._nearly(near, index) for near in self._near if self._is_new(near, found)]
         people = self._one_for_each_person(sorted(found, key=lambda one: one.clues[0].start))
@@ -169,6 +172,14 @@ class Naming:
                 sure = tuple(replace(clue, weight=Weight.LIKELY) for clue in mention.clues)
                 return Mention(sure, narrowed)
         return replace(mention, candidates=mention.candidates[:MOST_CANDIDATES])
+
+
+def _indexed(identities: Sequence[Identity]) -> _Index:
+    index: _Index = defaultdict(list)
+    for identity in identities:
+        for term in identity.terms:
+            index[term].append(identity)
+    return index
 
 
 def _place(clue: Clue) -> tuple[int, int]:

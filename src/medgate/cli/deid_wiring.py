@@ -1,33 +1,37 @@
 """Builds de-identifiers from a site's settings."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
-from medgate.deid import Deidentifier, Known, Layer
+from medgate import deid
 from medgate.deid.settings import DeidSettings, LlmSettings
 from medgate.errors import MedGateError
 
 
-def deidentifier_factory(settings: DeidSettings) -> Callable[[Sequence[Known]], Deidentifier]:
+def deidentifier_factory(
+    settings: DeidSettings,
+) -> Callable[[Sequence[deid.Known]], deid.Deidentifier]:
     """Nothing is loaded until the first de-identifier is asked for."""
 
     @cache
-    def shared() -> tuple[Known, list[Layer]]:
-        site = Known.listing(staff=settings.staff, places=settings.places, ids=settings.ids)
+    def shared() -> tuple[deid.Known, list[deid.Layer]]:
+        site = deid.Known.listing(staff=settings.staff, places=settings.places, ids=settings.ids)
         layers = [_onnx_layer(settings.onnx_model)] if settings.onnx_model else []
         return site, layers + ([_llm_layer(settings.llm)] if settings.llm else [])
 
-    def build(known: Sequence[Known]) -> Deidentifier:
+    def build(known: Sequence[deid.Known]) -> deid.Deidentifier:
         site, layers = shared()
-        return Deidentifier(known, site=site, keep=settings.keep, layers=layers)
+        return deid.Deidentifier(known, site=site, keep=settings.keep, layers=layers)
 
     return build
 
 
-def _onnx_layer(name: str) -> Layer:
+def _onnx_layer(name: str) -> deid.Layer:
     from medgate.deid.onnx_layer import OnnxLayer
 
     folder = Path(name).expanduser()
@@ -39,18 +43,18 @@ def _download(name: str) -> Path:
     from medgate.deid.onnx_layer import MODEL_FILES, OTHER_FILES
 
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    try:
-        from huggingface_hub import snapshot_download
+    from huggingface_hub import snapshot_download
 
+    try:
         return Path(snapshot_download(name, allow_patterns=[*MODEL_FILES, *OTHER_FILES]))
-    except (ImportError, OSError, ValueError) as error:
+    except (OSError, ValueError) as error:
         raise MedGateError(
             f"deid.onnx_model is no folder, and could not be fetched ({type(error).__name__}). "
-            "Check its name, and that MedGate's `onnx` extra is installed."
+            "Check its name, or name a folder that holds the model."
         ) from None
 
 
-def _llm_layer(server: LlmSettings) -> Layer:
+def _llm_layer(server: LlmSettings) -> deid.Layer:
     from medgate.deid.llm_layer import LlmLayer
 
     return LlmLayer(site_model(server, "deid.llm"))

@@ -6,11 +6,12 @@ from functools import cache, partial
 from importlib import import_module
 from typing import Literal
 
-from medgate.cli.search_wiring import fetched_embedder, indexer, stored_index
+from medgate.cli.search_wiring import fetched_embedder, fetched_folder, indexer, stored_index
 from medgate.cli.terminal import tell
 from medgate.cli.wiring import Site
 from medgate.errors import MedGateError, unforeseen
 from medgate.ingest.indexing import Advance
+from medgate.search.embedding import model_name
 from medgate.store.index import Stamped
 from medgate.store.index_writer import clear, sweep
 
@@ -45,13 +46,13 @@ def update_indexes(
             tell("Vectors are pending: `medgate index` computes them.")
         return
     try:
-        model = fetched_embedder(site).name
+        if waiting := index.outdated(model_name(fetched_folder(site))):
+            fetched_embedder(site)
     except MedGateError as error:
         if must_embed:
             raise
         tell(f"Vectors are pending: `medgate index` computes them. {error}")
         return
-    waiting = index.outdated(model)
     with _progress("Embedding", len(waiting)) as advance:
         run("Embedding", waiting, advance)
 

@@ -15,7 +15,7 @@ from medgate.cli.deid_wiring import site_model
 from medgate.cli.wiring import Site
 from medgate.errors import MedGateError
 from medgate.extract import Extractor
-from medgate.search.embedding import MODEL_FILES, TOKENIZER_FILE, Embedder
+from medgate.search.embedding import MODEL_FILES, TOKENIZER_FILE, Embedder, model_file
 from medgate.search.reader import Reader
 from medgate.store.index import StoredIndex
 
@@ -64,18 +64,23 @@ def model_folder(site: Site) -> Path | None:
     if not _HUB_NAME.fullmatch(name):
         return None
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub import try_to_load_from_cache
+    # The cache's documented layout. The library's own lookup would load its HTTP client.
+    from huggingface_hub.constants import HF_HUB_CACHE
 
-    tokenizer = try_to_load_from_cache(name, TOKENIZER_FILE)
-    if not isinstance(tokenizer, str):
+    cached = Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
+    if not (revision := cached / "refs/main").is_file():
         return None
-    folder = Path(tokenizer).parent
-    return folder if any((folder / file).is_file() for file in MODEL_FILES) else None
+    folder = cached / "snapshots" / revision.read_text()
+    return folder if model_file(folder) else None
+
+
+def fetched_folder(site: Site) -> Path:
+    """Only indexing downloads the model. A search never waits for the network."""
+    return model_folder(site) or _download(site.settings.search.model)
 
 
 def fetched_embedder(site: Site) -> Embedder:
-    """Only indexing downloads the model. A search never waits for the network."""
-    return _embedder(model_folder(site) or _download(site.settings.search.model))
+    return _embedder(fetched_folder(site))
 
 
 def _download(name: str) -> Path:

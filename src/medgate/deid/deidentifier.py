@@ -7,10 +7,8 @@ from medgate.deid.known import Known
 from medgate.deid.known_finder import find_people, find_phrases
 from medgate.deid.notation import ISSUED
 from medgate.deid.span import Layer, Span, merge
-from medgate.deid.text import BLANK, Text, words_in
+from medgate.deid.text import BLANK, LONGEST_TEXT, Text, words_in
 from medgate.errors import InvalidInputError, MedGateError
-
-LONGEST_TEXT = 50_000_000
 
 
 class Deidentifier:

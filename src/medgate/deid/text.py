@@ -6,6 +6,7 @@ from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate
 
+LONGEST_TEXT = 50_000_000
 BLANK = "\0"
 """Stands for each character of something already masked."""
 

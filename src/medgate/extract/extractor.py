@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from medgate.deid.deidentifier import LONGEST_TEXT
-from medgate.deid.text import Text
+from medgate.deid.text import LONGEST_TEXT, Text
 from medgate.errors import InvalidInputError
 from medgate.extract.assertions import Assertions
 from medgate.extract.concepts import concepts

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from medgate.fhir.resource import Resource
 
@@ -18,13 +19,18 @@ class Document:
     pages: tuple[str, ...] = ()
     """The text of each page of a PDF. Any other text is one page."""
     unread: str | None = None
-    """Why there is no text, such as "it has no body"."""
+    """Why some or all of its text is missing, such as "it has no body"."""
     original: str | None = None
-    """How the source finds the bytes. None if there are none, or if any text was withheld."""
+    """How the source finds the bytes. None if there are none, or if they may not leave."""
+    labels: tuple[str, ...] = ()
+    """The security labels that the document gives itself, such as a C-CDA's confidentiality."""
+    people: tuple[Resource, ...] = field(default=(), compare=False, repr=False)
+    """Those whom a C-CDA names outside its narrative, for the de-identifier alone."""
 
     @property
     def has_source_pdf(self) -> bool:
-        return self.original is not None and self.content_type == "application/pdf"
+        is_scan = self.content_type.startswith("image/") and bool(self.pages)
+        return self.original is not None and (is_scan or self.content_type == "application/pdf")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +53,7 @@ class Chart:
     incomplete: bool = False
     """An import into its source is running or was cut off, so records may be missing."""
 
-    @property
+    @cached_property
     def patient(self) -> Resource | None:
         return next(self.of_type("Patient"), None)
 

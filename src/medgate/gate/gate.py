@@ -12,11 +12,13 @@ from medgate.fhir.identity import Identity, identifier_term
 from medgate.fhir.resource import Resource
 from medgate.gate.outgoing import exported
 from medgate.gate.passage import CHARTS_AT_ONCE, Parts, Passage, Permitted
+from medgate.gate.picking import Picking
 from medgate.gate.release import Release
 from medgate.graph import Pdf, pdf_of
 from medgate.policy.caller import Caller
 from medgate.policy.rules import Policy
 from medgate.sources.interface import Inquiry as Inquiry
+from medgate.sources.interface import Screen as Screen
 from medgate.sources.router import Router
 
 Value = TypeVar("Value")
@@ -96,16 +98,18 @@ class Gate:
         limit: int | None = None,
         needs: Collection[str] = (),
         condition: str = "",
+        screen: Screen | None = None,
     ) -> Release[list[Value]]:
         """Views of the first charts for which there is one. The audit row names those only.
 
         Of a live server's patients only a few are looked at: those whom the credential names, or
-        else those with the `condition`. With one, the view reads a brief chart.
+        else those with the `condition`. With one, the view reads a brief chart. A stored chart
+        need not be looked at if none of its Conditions passes the `screen`.
         """
         with Passage(self.parts, caller, action) as passage:
             passage.decide(needs)
             values = []
-            for permitted in _every_chart(passage, condition):
+            for permitted in _every_chart(passage, condition, screen):
                 # De-identifying is the slow step, so it is spent only on likely charts.
                 if permitted.permit.needs_shaping and view(permitted.chart) is None:
                     continue
@@ -151,13 +155,16 @@ class Gate:
         where: Callable[[Chart], bool] = lambda _: True,
         needs: Collection[str] = (),
         inquiry: Callable[[], Inquiry] = Inquiry,
+        all_of: Collection[str] = (),
+        wider: Callable[[Sequence[Identity]], Collection[str]] = lambda _: (),
     ) -> Release[list[Identity]]:
-        """Of the patients who have any of the terms, those that `shortlist` picks.
+        """Of the patients who have any of the terms or `all_of` some, those that `shortlist` picks.
 
         It picks again until all that it picks are as the caller may see them. So a hidden patient
         is no one's namesake, and a field that the caller may not have finds no one. Of its last
         picks, those are released of whose charts `where` holds, which reads a brief chart.
-        Live servers are asked for the `inquiry`.
+        Live servers are asked for the `inquiry`. Given all who are then left, `wider` may ask for
+        more terms: those that lead to too many patients to be read every time.
         """
         with Passage(self.parts, caller, action) as passage:
             passage.decide(["Patient"])
@@ -165,22 +172,16 @@ class Gate:
             passage.require_identity()
             # The index gives only so many patients for a term, and the caller's own must be there.
             own = map(identifier_term, sorted(caller.patients or ())[:_MOST_OWN_PATIENTS])
-            found = passage.charts.identities(caller.tenant, {*terms, *own})
+            found = passage.charts.identities(caller.tenant, {*terms, *own}, all_of)
             if passage.charts.has_live(caller.tenant):
                 found = passage.charts.inquire(caller.tenant, inquiry()) + found
-            pool = {one.patient_id: one for one in found if caller.reaches(one.patient_id)}
-            seen: dict[Identity, Permitted] = {}
-            while unseen := [*({*(picked := shortlist(list(pool.values())))} - seen.keys())]:
-                wholes = passage.fetch_all([one.patient_id for one in unseen], brief=True)
-                for identity, whole in zip(unseen, wholes, strict=True):
-                    del pool[identity.patient_id]
-                    permitted = passage.permitted(whole) if whole else None
-                    if permitted and (shaped := passage.shape(permitted)).patient:
-                        visible = Identity.of(str(shaped.patient_id), shaped.patient)
-                        pool[identity.patient_id], seen[visible] = visible, permitted
-            picked = [one for one in dict.fromkeys(picked) if where(passage.shape(seen[one]))]
+            picking = Picking(passage, shortlist)
+            picked = picking.among(found)
+            if more := wider(picking.pool):
+                picked = picking.among(passage.charts.identities(caller.tenant, more))
+            picked = [one for one in picked if where(passage.shape(picking.seen[one]))]
             for identity in picked:
-                passage.note(seen[identity])
+                passage.note(picking.seen[identity])
             return passage.release(picked)
 
     def pdf(self, caller: Caller, name: str) -> Release[Pdf]:
@@ -208,19 +209,21 @@ def _library(passage: Passage) -> Iterator[Chart]:
         yield passage.shape(passage.withhold(chart))
 
 
-def _patient_ids(caller: Caller, charts: Router) -> tuple[Iterator[str], list[str]]:
+def _patient_ids(
+    caller: Caller, charts: Router, screen: Screen | None = None
+) -> tuple[Iterator[str], list[str]]:
     """The stored patients whom a caller reaches, and the live ones whom its credential names."""
     if caller.patients is None:
-        return charts.patient_ids(caller.tenant), []
+        return charts.patient_ids(caller.tenant, screen), []
     live = charts.to_fetch(caller.tenant, caller.patients)
     # Two of a caller's ids may lead to one merged chart.
     stored = (charts.chart(caller.tenant, one) for one in caller.patients - live)
     return iter(sorted({str(chart.patient_id) for chart in stored if chart})), sorted(live)
 
 
-def _every_chart(passage: Passage, condition: str) -> Iterator[Permitted]:
+def _every_chart(passage: Passage, condition: str, screen: Screen | None) -> Iterator[Permitted]:
     charts, caller, seen = passage.charts, passage.caller, set[str | None]()
-    stored, own = _patient_ids(caller, charts)
+    stored, own = _patient_ids(caller, charts, screen)
     asks_server = condition and caller.patients is None
     live = islice(
         charts.ids_with(caller.tenant, condition) if asks_server else own, MOST_LIVE_CHARTS

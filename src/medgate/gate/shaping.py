@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from weakref import WeakKeyDictionary
 
-from medgate.deid import Calendar, Deidentifier, Known, Tokens
+from medgate import deid
 from medgate.fhir.chart import HANDLE_PUBLIC_LENGTH, Chart
 from medgate.fhir.dates import moment
 from medgate.policy.caller import Caller
@@ -13,7 +13,7 @@ from medgate.policy.permit import Permit
 from medgate.policy.shape import Masks, deidentified
 from medgate.store.pseudonyms import PREFIX, Pseudonyms, recipient_of
 
-DeidentifierFor = Callable[[Sequence[Known]], Deidentifier]
+DeidentifierFor = Callable[[Sequence["deid.Known"]], "deid.Deidentifier"]
 
 _HANDLE, _SHIFT = "handle", "shift"
 _PSEUDONYM_LENGTH = len(PREFIX) + 32
@@ -52,7 +52,7 @@ class Shaper:
     def _masked(self, caller: Caller, whole: Chart, permit: Permit) -> Chart:
         owner = whole.patient_id or f"{whole.source}/"
         drawn = self._pseudonyms.issue(caller, owner, [_HANDLE, _SHIFT])
-        deidentifier, tokens = self.deidentifier_for([Known.of(whole)]), Tokens()
+        deidentifier, tokens = self.deidentifier_for([deid.Known.of(whole)]), deid.Tokens()
         calendar = calendar_for(whole, permit, None)
         masks = Masks(
             pseudonyms=lambda keys: self._pseudonyms.issue(caller, owner, keys),
@@ -65,8 +65,10 @@ class Shaper:
         return replace(shaped, source="records", handle=handle)
 
 
-def calendar_for(whole: Chart, permit: Permit, latest: datetime | None) -> Calendar:
+def calendar_for(whole: Chart, permit: Permit, latest: datetime | None) -> "deid.Calendar":
     patient = whole.patient or {}
     born, died = (moment(patient.get(name)) for name in ("birthDate", "deceasedDateTime"))
     strict = permit.deidentify == "strict"
-    return Calendar(latest, born.date() if born else None, strict, died.date() if died else None)
+    return deid.Calendar(
+        latest, born.date() if born else None, strict, died.date() if died else None
+    )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from medgate.errors import InvalidInputError
 from medgate.fhir.chart import Chart
+from medgate.fhir.facts import Fact
 from medgate.fhir.identity import (
     Identity,
     birth_term,
@@ -14,7 +15,7 @@ from medgate.fhir.identity import (
 )
 from medgate.fhir.resource import Resource
 from medgate.fhir.wording import said, select, strings
-from medgate.gate.gate import MOST_LIVE_CHARTS, Inquiry
+from medgate.gate.gate import MOST_LIVE_CHARTS, Inquiry, Screen
 from medgate.gate.release import Release
 from medgate.mcp.arguments import Criteria
 from medgate.mcp.call import Call
@@ -47,7 +48,13 @@ def find(call: Call, asked: Criteria) -> Release[Data]:
         return call.read("", lambda chart: _found([describe(chart)], False), ["Condition"], True)
     gate, caller = call.gate, call.caller
     release = gate.select(
-        caller, call.action, describe, asked.limit, ["Condition"], asked.condition
+        caller,
+        call.action,
+        describe,
+        asked.limit,
+        ["Condition"],
+        asked.condition,
+        _screen(asked.condition),
     )
     data = _found(release.value, len(release.value) == asked.limit)
     if gate.leaves_out_live(caller):
@@ -64,8 +71,8 @@ def _by_identity(call: Call, asked: Criteria, describe: _Describe) -> Release[Da
     )
     bound = call.id_meant(call.context.patient_id.removeprefix("Patient/"))
     most = min(asked.limit, MOST_NAMESAKES)
-    # The index gives only so many patients for a term, so the rarest ones are asked for too.
-    terms = required | {whole_name_term([*first, *last]), identifier_term(bound)}
+    # The index gives only so many patients who fit, so the rarest terms are asked for too.
+    terms = {whole_name_term([*first, *last]), identifier_term(bound)}
     examined: list[Data | None] = []
 
     def shortlist(identities: Sequence[Identity]) -> list[Identity]:
@@ -78,7 +85,14 @@ def _by_identity(call: Call, asked: Criteria, describe: _Describe) -> Release[Da
 
     needs = ["Condition"] if asked.condition else []
     release = call.gate.identify(
-        call.caller, call.action, terms, shortlist, meets_criteria, needs, lambda: _inquiry(asked)
+        call.caller,
+        call.action,
+        terms,
+        shortlist,
+        meets_criteria,
+        needs,
+        lambda: _inquiry(asked),
+        all_of=required,
     )
     return Release(_found(examined, len(examined) == most), release.explanation, release.audit_id)
 
@@ -108,6 +122,19 @@ def _is_the_person(patient: Resource, asked: Criteria) -> bool:
 def _words_of(name: Resource, part: str) -> set[str]:
     has_parts = "given" in name or "family" in name
     return set(name_words(" ".join(strings(name, part if has_parts else "text"))))
+
+
+def _screen(condition: str) -> Screen:
+    """By every name that a Condition can have, whichever parts of its code a caller may see."""
+    matches = matcher(condition)
+
+    def may_match(resource: Resource) -> bool:
+        codes = strings(resource, "code.coding.code")
+        names = [said(resource, "code"), *strings(resource, "code.coding.display")]
+        names += [*(f"code {code}" for code in codes), "Unnamed or unreadable condition"]
+        return matches(Fact("", "condition", "", codes=tuple(codes)), names)
+
+    return may_match
 
 
 def _describer(asked: Criteria, with_demographics: bool) -> _Describe:

@@ -21,6 +21,20 @@ Vectors = NDArray[np.float16]
 _MOST_PIECES = 256
 
 
+def model_file(folder: Path) -> Path | None:
+    """None unless the folder holds a model and its tokenizer."""
+    model = next((folder / name for name in MODEL_FILES if (folder / name).is_file()), None)
+    return model if (folder / TOKENIZER_FILE).is_file() else None
+
+
+def model_name(folder: Path) -> str:
+    """Vectors compare only with those of a model of the same name."""
+    if (model := model_file(folder)) is None:
+        raise MedGateError("search.model needs model.onnx and tokenizer.json in its folder.")
+    with model.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()[:16]
+
+
 class Embedder:
     """Threads may share one."""
 
@@ -31,9 +45,7 @@ class Embedder:
         from tokenizers import Tokenizer, Truncation
 
         onnxruntime.disable_telemetry_events()
-        model = next((folder / name for name in MODEL_FILES if (folder / name).is_file()), None)
-        if model is None or not (folder / TOKENIZER_FILE).is_file():
-            raise MedGateError("search.model needs model.onnx and tokenizer.json in its folder.")
+        self.name, model = model_name(folder), model_file(folder)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         try:
@@ -45,9 +57,6 @@ class Embedder:
         self._inputs = [given.name for given in self._session.get_inputs()]
         if self._embed("").shape != (DIMENSIONS,):
             raise MedGateError(f"search.model must give {DIMENSIONS} dimensions for each token.")
-        with model.open("rb") as file:
-            self.name = file_digest(file, "sha256").hexdigest()[:16]
-            """Vectors compare only with those of a model of the same name."""
 
     def __call__(self, texts: Sequence[str]) -> Vectors:
         if len(texts) == 1:

@@ -52,5 +52,7 @@ class ChartSource(Protocol):
         Those with no Condition that passes the `screen` may be left out.
         """
 
-    def identities(self, tenant: str, terms: Collection[str]) -> list[Identity]:
-        """The patients who have any of these terms."""
+    def identities(
+        self, tenant: str, terms: Collection[str], all_of: Collection[str] = ()
+    ) -> list[Identity]:
+        """The patients who have any of the `terms`, and those who have `all_of` some others."""

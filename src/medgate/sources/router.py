@@ -10,7 +10,7 @@ from medgate.fhir.chart import Chart
 from medgate.fhir.identity import Identity
 from medgate.policy.caller import Upstream
 from medgate.sources.fhir.settings import TOKEN
-from medgate.sources.interface import ChartSource, Inquiry
+from medgate.sources.interface import ChartSource, Inquiry, Screen
 from medgate.sources.live import Access, LiveCharts
 from medgate.store.connections import Connections
 
@@ -102,18 +102,20 @@ class Router:
             raise NotFoundError("The document has just been replaced.")
         return belongings.originals[original]
 
-    def patient_ids(self, tenant: str) -> Iterator[str]:
+    def patient_ids(self, tenant: str, screen: Screen | None = None) -> Iterator[str]:
         """Stored patients only: a server is never read whole for one request."""
-        return iter(()) if self.only else self.stored.patient_ids(tenant)
+        return iter(()) if self.only else self.stored.patient_ids(tenant, screen)
 
-    def identities(self, tenant: str, terms: Collection[str]) -> list[Identity]:
+    def identities(
+        self, tenant: str, terms: Collection[str], all_of: Collection[str] = ()
+    ) -> list[Identity]:
         """Stored patients, and live ones already fetched. `inquire` finds the rest."""
         fetched = (
             Identity.of(str(chart.patient_id), chart.patient or {})
             for chart in (self.fetched or {}).values()
         )
-        known = [identity for identity in fetched if not identity.terms.isdisjoint(terms)]
-        return known if self.only else known + self.stored.identities(tenant, terms)
+        known = [one for one in fetched if not one.terms.isdisjoint({*terms, *all_of})]
+        return known if self.only else known + self.stored.identities(tenant, terms, all_of)
 
     def inquire(self, tenant: str, inquiry: Inquiry) -> list[Identity]:
         if not (inquiry.names or inquiry.numbers or inquiry.born):
@@ -154,8 +156,14 @@ class Router:
             name, fhir_id = issued.source, issued.fhir_id
         else:
             name, _, fhir_id = patient_id.rpartition(":")
-        homes = (one for one in servers if name == one.source.name or (not name and one.plain))
-        return next(((access, fhir_id) for access in homes), None)
+        for access in servers:
+            if name == access.source.name or (not name and self._is_plain(access, fhir_id)):
+                return access, fhir_id
+        return None
+
+    def _is_plain(self, access: Access, fhir_id: str) -> bool:
+        """An id that was an erased patient's must not lead to a stranger who has it there."""
+        return access.plain and self.live.foreseen(access, [fhir_id])[fhir_id] == fhir_id
 
     def _live(self, tenant: str) -> list[Access]:
         if self.only:

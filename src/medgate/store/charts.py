@@ -13,11 +13,13 @@ from medgate.fhir.chart import HANDLE_PUBLIC_LENGTH, Chart
 from medgate.fhir.identity import Identity, link_term
 from medgate.fhir.references import patient_reference
 from medgate.fhir.resource import Resource, decode, key_of
+from medgate.sources.interface import Screen
 from medgate.store.assembly import library_chart, patient_chart
 from medgate.store.connection_tables import connections
 from medgate.store.database import Database, in_groups
 from medgate.store.overlay import OverlayShelf, Proof, Repositories
 from medgate.store.resolver import Shelf, resolve
+from medgate.store.screening import screened
 from medgate.store.tables import imports, patient_terms, patients, resources, sources
 
 _CACHED_RESOURCES = 100_000
@@ -56,7 +58,7 @@ _MERGED_INTO = _OF_SOURCE.where(patients.c.survivor.in_(_VALUES))
 _HOMES = select(*patients.c["id", "source", "fhir_id"], _IS_OVERLAY.label("is_overlay")).where(
     patients.c.tenant == bindparam("tenant"), patients.c.id.in_(_VALUES)
 )
-_LINKING = select(patient_terms.c.patient_id).where(
+_WITH_ANY_TERM = select(patient_terms.c.patient_id).where(
     patient_terms.c.tenant == bindparam("tenant"), patient_terms.c.term.in_(_VALUES)
 )
 _SOURCES = select(sources).where(sources.c.tenant == bindparam("tenant")).order_by(sources.c.name)
@@ -65,11 +67,24 @@ _WITH_TERM = (
     .where(patient_terms.c.tenant == bindparam("tenant"), patient_terms.c.term == bindparam("term"))
     .limit(_MOST_PER_TERM)
 )
+_WITH_ALL_TERMS = (
+    _WITH_ANY_TERM.group_by(patient_terms.c.patient_id)
+    .having(func.count() == bindparam("count"))
+    .limit(_MOST_PER_TERM)
+)
 _ITS_RESOURCE = and_(
     resources.c.tenant == patients.c.tenant,
     resources.c.source == patients.c.source,
     resources.c.id == patients.c.fhir_id,
     resources.c.type == "Patient",
+)
+_PAGE = (
+    select(*patients.c["id", "source", "fhir_id"], _IS_OVERLAY.label("is_overlay"))
+    .join(resources, _ITS_RESOURCE)
+    .where(patients.c.tenant == bindparam("tenant"), patients.c.id > bindparam("after"))
+    .where(patients.c.survivor.is_(None))
+    .order_by(patients.c.id)
+    .limit(500)
 )
 
 
@@ -185,20 +200,20 @@ class StoredCharts:
             raise NotFoundError("The document has just been replaced.")
         return body
 
-    def patient_ids(self, tenant: str) -> Iterator[str]:
-        query = select(patients.c.id).join(resources, _ITS_RESOURCE).order_by(patients.c.id)
-        query = query.where(patients.c.survivor.is_(None))
+    def patient_ids(self, tenant: str, screen: Screen | None = None) -> Iterator[str]:
         last = ""
         while True:
             with self._database.reading() as connection:
-                page = query.where(patients.c.tenant == tenant, patients.c.id > last).limit(500)
-                ids = connection.execute(page).scalars().all()
-            if not ids:
+                page = connection.execute(_PAGE, {"tenant": tenant, "after": last}).all()
+                wanted = screened(connection, tenant, page, screen) if screen else page
+            if not page:
                 return
-            yield from ids
-            last = ids[-1]
+            yield from (row.id for row in wanted)
+            last = page[-1].id
 
-    def identities(self, tenant: str, terms: Collection[str]) -> list[Identity]:
+    def identities(
+        self, tenant: str, terms: Collection[str], all_of: Collection[str] = ()
+    ) -> list[Identity]:
         indexed = select(patient_terms.c.term).where(patient_terms.c.tenant == tenant).distinct()
         with self._database.reading() as connection:
             ids = {
@@ -207,6 +222,9 @@ class StoredCharts:
                 for term in connection.scalars(indexed.where(patient_terms.c.term.in_(group))).all()
                 for patient_id in connection.scalars(_WITH_TERM, {"tenant": tenant, "term": term})
             }
+            if all_of:
+                wanted = {"tenant": tenant, "values": list(all_of), "count": len(set(all_of))}
+                ids.update(connection.scalars(_WITH_ALL_TERMS, wanted))
             homes: dict[tuple[str, bool], dict[str, str]] = defaultdict(dict)
             for group in in_groups(ids):
                 for row in connection.execute(_HOMES, {"tenant": tenant, "values": group}):
@@ -234,4 +252,4 @@ def _linked_ids(shelf: Shelf, patient: Resource, replaced: list[str]) -> set[str
     references = [patient_reference(link["other"]) for link in patient.get("link", ())]
     named = [key.removeprefix("Patient/") for key in resolve(shelf, references).values()]
     terms = [link_term(shelf.source, f"Patient/{one}") for one in (patient["id"], *replaced)]
-    return {row[0] for row in (*shelf.each(_BY_FHIR_ID, named), *shelf.each(_LINKING, terms))}
+    return {row[0] for row in (*shelf.each(_BY_FHIR_ID, named), *shelf.each(_WITH_ANY_TERM, terms))}

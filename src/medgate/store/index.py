@@ -79,6 +79,11 @@ def digest_of(text: str, recipe: str = "") -> bytes:
     return blake2b(written, digest_size=16, key=recipe.encode()).digest()
 
 
+def term_of(text: str) -> int:
+    hashed = blake2b(text.encode(errors="surrogatepass"), digest_size=6).digest()
+    return int.from_bytes(hashed, signed=True)
+
+
 def each(
     connection: Connection, query: Select[*tuple[Any, ...]], values: Collection[Any], **given: str
 ) -> Iterator[AnyRow]:

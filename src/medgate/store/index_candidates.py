@@ -1,7 +1,6 @@
 """Which charts may answer a query. This knows nothing of consent, so it only ever proposes."""
 
 from collections.abc import Collection, Iterator, Mapping
-from hashlib import blake2b
 from math import log1p
 from threading import Lock
 
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, Float, bindparam, case, cast, func, literal_column, select
 
 from medgate.store.database import Database
-from medgate.store.index import VALUES, each
+from medgate.store.index import VALUES, each, term_of
 from medgate.store.index_tables import (
     chart_terms,
     indexed_charts,
@@ -30,11 +29,6 @@ _HOLDERS = (
     .where(passages.c.tenant == bindparam("tenant"), passages.c.digest == bindparam("digest"))
     .distinct()
 )
-
-
-def term_of(text: str) -> int:
-    hashed = blake2b(text.encode(errors="surrogatepass"), digest_size=6).digest()
-    return int.from_bytes(hashed, signed=True)
 
 
 def score_of(weights: Mapping[str, float], counts: Mapping[str, int]) -> float:

@@ -10,8 +10,16 @@ from sqlalchemy import Connection, Table, bindparam, delete, exists, func, inser
 
 from medgate.extract import Extraction, Relationship
 from medgate.store.database import Database, in_groups
-from medgate.store.index import HELD, VALUES, Stamped, StoredIndex, digest_of, each, stamps_of
-from medgate.store.index_candidates import term_of
+from medgate.store.index import (
+    HELD,
+    VALUES,
+    Stamped,
+    StoredIndex,
+    digest_of,
+    each,
+    stamps_of,
+    term_of,
+)
 from medgate.store.index_tables import (
     LONGEST_ENTITY,
     chart_terms,
