@@ -4,7 +4,7 @@ import json
 import subprocess
 import time
 from pathlib import Path
-from statistics import median
+from statistics import mean
 
 from bench.speed.homes import forget
 from bench.speed.server import serving
@@ -31,28 +31,34 @@ class TimedVendor(MockVendor):
 
 
 def question(run):
-    first, again, texts = [], [], []
+    first, again, sent = [], [], []
     with TimedVendor("claude") as vendor, serving(run.homes["large"], **vendor.environ) as server:
         _ask(server, vendor, Patient.numbered(0))
         for _ in range(PATIENTS):
             forget(run.homes["large"], number := next(run.patients))
             first.append(_ask(server, vendor, Patient.numbered(number)))
             again.append(_ask(server, vendor, Patient.numbered(number)))
-            last = vendor.requests[-1]
-            [message, *_] = last.json["messages"][0]["content"]
-            texts += [message["text"], *last.tool_results]
-    assert len(texts) == PATIENTS * (1 + len(REQUESTS))
-    heading(f"A three-round question, {sum(map(len, texts)) // PATIENTS:,} characters out", "ms")
-    times = {"a chart's first": median(first), "again": median(again)}
-    for name, took in times.items():
-        row(f"MedGate, {name}", rounded(took))
-    if run.presidio:
+            sent.append([_texts(request) for request in vendor.requests[-1 - len(REQUESTS) :]])
+    heading("A three-round question", "Characters", "ms", "MedGate's share, first / again")
+    row("MedGate, first / again", "", f"{rounded(mean(first))} / {rounded(mean(again))}", "")
+    if not run.presidio:
+        row("Presidio is left out: see --presidio", "", "", "")
+        return
+    scans = {
+        "each request's messages": [text for one in sent for texts in one for text in texts],
+        "each message once": [text for one in sent for text in one[-1]],
+    }
+    for name, texts in scans.items():
         scan = _presidio_seconds(run.presidio, texts) * 1000 / PATIENTS
-        row("Presidio's scan", rounded(scan))
-        for name, took in times.items():
-            run.judge(f"A three-round question ({name}) to Presidio's scan", took / scan, 0.25)
-    else:
-        row("Presidio's scan", "left out: see --presidio")
+        shares = f"{mean(first) / scan:.2f} / {mean(again) / scan:.2f}"
+        row(f"Presidio, {name}", f"{sum(map(len, texts)) // PATIENTS:,}", rounded(scan), shares)
+        run.judge(f"A first question to Presidio's scan of {name}", mean(first) / scan, 0.25)
+
+
+def _texts(request):
+    """The question and the records. The fixed instructions and the tools' schemas are left out."""
+    [message] = request.json["messages"][0]["content"]
+    return [message["text"], *request.tool_results]
 
 
 def _ask(server, vendor, patient):

@@ -15,7 +15,7 @@ PURPOSES = {
     "physician": "treatment",
     "billing": "billing",
     "research": "research",
-    "compliance": "operations",
+    "compliance": "medgate:portal",
 }
 
 
