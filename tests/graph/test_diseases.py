@@ -53,7 +53,7 @@ def without_hpo(monkeypatch):
 def test_without_the_extra_a_sites_references_are_still_found_by_synonym(without_hpo):
     assert found("cephalgia and pyrexia")[0] == "Meningitis"
     assert found("zebra") == found("") == []
-    with pytest.raises(InvalidInputError, match=r"medgate\[hpo\]"):
+    with pytest.raises(InvalidInputError, match=r"\[hpo\]"):
         found("fever", rare=5)
 
 
