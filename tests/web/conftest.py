@@ -14,6 +14,8 @@ _FLAGS = [
     "--use-gl=angle",
     "--use-angle=swiftshader",
     "--enable-unsafe-swiftshader",
+    # Only the graph needs the imitated GPU, which is slow at drawing pages.
+    "--disable-gpu-compositing",
     "--disable-quic",
 ]
 
