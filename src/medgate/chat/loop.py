@@ -105,7 +105,7 @@ class _Run:
         try:
             self._unkept.pop().keep(told)
         except Exception as error:
-            _log.error(unforeseen(error))
+            _log.error(error if isinstance(error, MedGateError) else unforeseen(error))
 
     async def _stream(
         self, clinician: Caller, question: events.Question

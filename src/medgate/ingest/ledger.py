@@ -2,7 +2,9 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 
+from medgate.errors import MedGateError
 from medgate.fhir.versions import Stamp
 
 
@@ -72,6 +74,17 @@ class Ledger:
         found = self._scratch.execute(f"SELECT {column}, count(*) FROM {rows} GROUP BY {column}")
         while batch := found.fetchmany(5000):
             yield dict(batch)
+
+    @contextmanager
+    def in_use(self) -> Iterator["Ledger"]:
+        try:
+            with closing(self):
+                yield self
+        except sqlite3.OperationalError as error:
+            raise MedGateError(
+                f"The import's temporary file failed: {error}. "
+                "Make room in the temporary folder, or name another in TMPDIR."
+            ) from None
 
     def close(self) -> None:
         self._scratch.close()
