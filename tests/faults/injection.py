@@ -9,7 +9,7 @@ import signal
 import socket
 import sqlite3
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
 from sqlalchemy.engine.default import DefaultDialect
@@ -88,11 +88,21 @@ class Fault:
             raise dialect.loaded_dbapi.OperationalError("injected")
 
     def _fill_disk(self):
-        """The kernel cuts the write that passes this process's limit short, and fails the next."""
-        usual = resource.getrlimit(resource.RLIMIT_FSIZE)
-        self._undo.callback(resource.setrlimit, resource.RLIMIT_FSIZE, usual)
         size = self._file.stat().st_size if self._file.exists() else 0
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size + self._room, usual[1]))
+        self._undo.enter_context(files_limited_to(size + self._room))
+
+
+@contextmanager
+def files_limited_to(size):
+    """As on a full disk, the kernel cuts the write that passes it short, and fails the next."""
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    # Python would keep half of a compiled module.
+    with patch("sys.dont_write_bytecode", True):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
 
 def _cut(connection):
