@@ -1,4 +1,4 @@
-"""Builds the web app into the package, for a wheel and for an editable install alike."""
+"""Builds the web app into the package, for any distribution and for an editable install."""
 
 import os
 import shutil
@@ -16,6 +16,9 @@ BUNDLE = "src/medgate/server/bundle"
 class WebApp(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         root = Path(self.root)
+        build_data["artifacts"].append(f"/{BUNDLE}")
+        if (root / "PKG-INFO").exists():
+            return  # This is a source distribution, which holds the bundle already.
         environ = os.environ | {"WEB_BUNDLE": str(root / BUNDLE)}
         # In a copy, so that a developer's node_modules keeps its linter and type checker.
         with TemporaryDirectory() as folder:
@@ -24,4 +27,3 @@ class WebApp(BuildHookInterface):
             for arguments in (["ci", "--omit=dev"], ["run", "build"]):
                 command = [sys.executable, web / "npm.py", *arguments]
                 subprocess.run(command, env=environ, check=True)
-        build_data["artifacts"].append(f"/{BUNDLE}")
