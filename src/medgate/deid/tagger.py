@@ -1,6 +1,6 @@
 """A small convolutional network that says how likely each word is to name a person or place."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ from medgate.deid.vocabulary import DATA
 
 Floats = NDArray[np.float32]
 _WORDS_AT_ONCE = 4096
+_LONGEST_REMEMBERED = 200
 
 
 class Tags(NamedTuple):
@@ -74,6 +75,17 @@ _network = cache(_Network)
 
 
 def tag(text: Text, least: float) -> Tags:
+    """Never change the result. Charts repeat the names of tests and drugs, so those are kept."""
+    is_short = len(text.original) <= _LONGEST_REMEMBERED
+    return _remembered(text.original, least) if is_short else _tagged(text, least)
+
+
+@lru_cache(maxsize=1 << 14)
+def _remembered(original: str, least: float) -> Tags:
+    return _tagged(Text(original), least)
+
+
+def _tagged(text: Text, least: float) -> Tags:
     tags = Tags({}, {}, set())
     for start in range(0, len(text.words), _WORDS_AT_ONCE):
         first = max(0, start - REACH)

@@ -18,9 +18,11 @@ class Finder:
     directory: Directory
 
     def terms(self, tenant: str, typed: Typed) -> set[str]:
-        """Whole index terms that lead to the patients who may fit, in any source."""
+        """Whole index terms that lead to the patients who may fit."""
         stored = self.directory.matching(tenant, typed.words, _CANDIDATES)
-        return {*map(identifier_term, stored), *typed.terms}
+        # Each word alone leads to many more, who are worth reading only if the list was cut short.
+        is_cut = len(stored) >= _CANDIDATES
+        return {*map(identifier_term, stored), *(typed.terms if is_cut else ())}
 
     def find(self, caller: Caller, text: str, most: int) -> Release[list[Identity]]:
         """The gate matches each again, on what the caller may see of them."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from threading import Lock
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Text, and_, bindparam, exists, func, select
+from sqlalchemy import Connection, Text, and_, bindparam, exists, func, intersect, select
 
 from medgate.errors import NotFoundError
 from medgate.fhir.chart import HANDLE_PUBLIC_LENGTH, Chart
@@ -23,7 +23,7 @@ from medgate.store.screening import screened
 from medgate.store.tables import imports, patient_terms, patients, resources, sources
 
 _CACHED_RESOURCES = 100_000
-_MOST_PER_TERM = 200
+_MOST_PER_TERM, _MOST_TERMS = 200, 20
 
 _ASKED = patients.alias("asked")
 _IS_IMPORTING = exists().where(
@@ -58,7 +58,7 @@ _MERGED_INTO = _OF_SOURCE.where(patients.c.survivor.in_(_VALUES))
 _HOMES = select(*patients.c["id", "source", "fhir_id"], _IS_OVERLAY.label("is_overlay")).where(
     patients.c.tenant == bindparam("tenant"), patients.c.id.in_(_VALUES)
 )
-_WITH_ANY_TERM = select(patient_terms.c.patient_id).where(
+_LINKING = select(patient_terms.c.patient_id).where(
     patient_terms.c.tenant == bindparam("tenant"), patient_terms.c.term.in_(_VALUES)
 )
 _SOURCES = select(sources).where(sources.c.tenant == bindparam("tenant")).order_by(sources.c.name)
@@ -67,10 +67,15 @@ _WITH_TERM = (
     .where(patient_terms.c.tenant == bindparam("tenant"), patient_terms.c.term == bindparam("term"))
     .limit(_MOST_PER_TERM)
 )
-_WITH_ALL_TERMS = (
-    _WITH_ANY_TERM.group_by(patient_terms.c.patient_id)
-    .having(func.count() == bindparam("count"))
-    .limit(_MOST_PER_TERM)
+_IS_NAMED_BY_ANOTHER = select(
+    exists().where(
+        patients.c.tenant == bindparam("tenant"),
+        patients.c.source == bindparam("source"),
+        patients.c.survivor == bindparam("id"),
+    )
+    | exists().where(
+        patient_terms.c.tenant == bindparam("tenant"), patient_terms.c.term == bindparam("term")
+    )
 )
 _ITS_RESOURCE = and_(
     resources.c.tenant == patients.c.tenant,
@@ -180,6 +185,8 @@ class StoredCharts:
         while unvisited and (patient := unvisited.pop().patient):
             with self._database.reading() as connection:
                 shelf = Shelf(connection, tenant, chart.source)
+                if not _has_links(shelf, patient):
+                    continue
                 replaced = list(shelf.each(_MERGED_INTO, [patient["id"]]))
                 others = _linked_ids(shelf, patient, [old.fhir_id for old in replaced])
             found |= {old.id: Chart(old.id, chart.source, old.handle, {}) for old in replaced}
@@ -223,8 +230,11 @@ class StoredCharts:
                 for patient_id in connection.scalars(_WITH_TERM, {"tenant": tenant, "term": term})
             }
             if all_of:
-                wanted = {"tenant": tenant, "values": list(all_of), "count": len(set(all_of))}
-                ids.update(connection.scalars(_WITH_ALL_TERMS, wanted))
+                each = select(patient_terms.c.patient_id).filter_by(tenant=tenant)
+                common = intersect(
+                    *(each.filter_by(term=term) for term in sorted(all_of)[:_MOST_TERMS])
+                )
+                ids.update(connection.scalars(common.limit(_MOST_PER_TERM)))
             homes: dict[tuple[str, bool], dict[str, str]] = defaultdict(dict)
             for group in in_groups(ids):
                 for row in connection.execute(_HOMES, {"tenant": tenant, "values": group}):
@@ -247,9 +257,16 @@ class StoredCharts:
         return OverlayShelf(connection, tenant, source, repository) if repository else None
 
 
+def _has_links(shelf: Shelf, patient: Resource) -> bool:
+    """Every decision asks this, and few patients have any, so it is one quick statement."""
+    term = link_term(shelf.source, key_of(patient))
+    asked = {"tenant": shelf.tenant, "source": shelf.source, "id": patient["id"], "term": term}
+    return bool(patient.get("link") or shelf.connection.scalar(_IS_NAMED_BY_ANOTHER, asked))
+
+
 def _linked_ids(shelf: Shelf, patient: Resource, replaced: list[str]) -> set[str]:
     """A link is written on one side only, so this looks in both directions."""
     references = [patient_reference(link["other"]) for link in patient.get("link", ())]
     named = [key.removeprefix("Patient/") for key in resolve(shelf, references).values()]
     terms = [link_term(shelf.source, f"Patient/{one}") for one in (patient["id"], *replaced)]
-    return {row[0] for row in (*shelf.each(_BY_FHIR_ID, named), *shelf.each(_WITH_ANY_TERM, terms))}
+    return {row[0] for row in (*shelf.each(_BY_FHIR_ID, named), *shelf.each(_LINKING, terms))}

@@ -119,7 +119,7 @@ def _aliases(about: str, topic: str) -> list[str]:
     return [
         phrase.lower()
         for concept in vocabulary().concepts.values()
-        if concept.names(about) and topic in places_of(concept)
+        if topic in places_of(concept) and concept.names(about)
         for phrase in concept.asked_as
         if len(phrase) >= _SHORTEST_ALIAS
     ]

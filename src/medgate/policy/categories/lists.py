@@ -1,7 +1,6 @@
 """Tells a list, which can lose one item, from prose, which goes by the sentence."""
 
 import re
-from dataclasses import replace
 from itertools import pairwise
 
 from medgate.policy.categories.names import NONE, Categories
@@ -56,7 +55,9 @@ _DEPENDENT = re.compile(rf"(?i)(?:{_OPENERS})\b.*|(?:{_QUALIFIERS}|{_AMOUNT})\W*
 
 def sentence_of(text: str, start: int, end: int, vocabulary: Vocabulary, is_item: bool) -> Passage:
     """A labelled sentence, in parts if it is a list. `is_item` says that it follows a bullet."""
-    body_end = start + len(text[start:end].rstrip(".!?"))
+    body_end = start + len(body := text[start:end].rstrip(".!?"))
+    if not is_item and "," not in body and ";" not in body:
+        return Passage(start, end, vocabulary.of_text(body))
     clauses = _split(text, start, body_end, _SEMICOLON)
     pieces = _split(text, start, body_end, _COMMA)
     if is_item and len(clauses) == 1 and len(pieces) < 3 and ":" not in text[start:end]:
@@ -64,7 +65,7 @@ def sentence_of(text: str, start: int, end: int, vocabulary: Vocabulary, is_item
         found = NONE.union(*(vocabulary.of_text(text[slice(*piece)]) for piece in pieces))
         return Passage(start, end, found | vocabulary.of_text(text[start:end]))
     whole = _List(text, vocabulary).of(start, body_end, _SEMICOLON if len(clauses) > 1 else _COMMA)
-    return replace(whole, end=end)
+    return whole._replace(end=end)
 
 
 def is_clause(words: str) -> bool:
@@ -136,10 +137,10 @@ class _List:
             found = NONE
             if by_comma and not before.revealed() and not after.revealed():
                 found = self._labels(before.start, after.end)
-                result[index] = replace(before, categories=result[index].categories | found)
+                result[index] = before._replace(categories=result[index].categories | found)
             if _DEPENDENT.fullmatch(self.text, after.start, after.end):
                 found |= result[index].categories
-            result[index + 1] = replace(after, categories=after.categories | found)
+            result[index + 1] = after._replace(categories=after.categories | found)
         return result
 
     def _item(self, start: int, end: int) -> Passage:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -191,7 +190,7 @@ class _Outliner:
             sentence = sentence_of(self.text, at, stop, self.vocabulary, is_item=bool(bullet))
             if sentences and _REFERS_BACK.match(self.text, at):
                 antecedent = sentences[-1].revealed()
-                sentence = replace(sentence, categories=sentence.categories | antecedent)
+                sentence = sentence._replace(categories=sentence.categories | antecedent)
             sentences.append(sentence)
             at = resume
         field = _FIELD.match(self.text, start, end)
@@ -217,7 +216,7 @@ class _Outliner:
                 numbered = rank[0]
             above = [(its_rank, topic) for its_rank, topic in above if its_rank < rank]
             if inherited := NONE.union(*(topic for _, topic in above)):
-                parts[index] = replace(part, categories=part.categories | inherited)
+                parts[index] = part._replace(categories=part.categories | inherited)
             above.append((rank, _topic_of(part)))
         return parts
 
@@ -233,6 +232,6 @@ class _Outliner:
             is_broken = is_broken and self.text[after.start].isalpha()
             if is_broken and not before.revealed() and not after.revealed():
                 found = self.vocabulary.of_text(both)
-                parts[index] = replace(before, categories=parts[index].categories | found)
-                parts[index + 1] = replace(after, categories=found)
+                parts[index] = before._replace(categories=parts[index].categories | found)
+                parts[index + 1] = after._replace(categories=found)
         return tuple(parts)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,8 +17,7 @@ class Span(NamedTuple):
     categories: Categories
 
 
-@dataclass(frozen=True)
-class Passage:
+class Passage(NamedTuple):
     """A stretch of a text. What lies outside its parts, such as a heading, goes with the last."""
 
     start: int
@@ -35,13 +33,15 @@ class Passage:
             yield from (span for span in part.spans() if not span.categories <= self.categories)
 
     def revealed(self) -> Categories:
-        return self.categories.union(*(part.revealed() for part in self.parts))
+        if not self.parts:
+            return self.categories
+        return self.categories.union(*map(Passage.revealed, self.parts))
 
     def without(self, text: str, restricted: Categories) -> str | None:
         """Its text with the restricted parts cut out, or None if nothing of it is left."""
         if self.categories & restricted:
             return None
-        if not self.parts:
+        if not self.revealed() & restricted:
             return text[self.start : self.end]
         left = [part.without(text, restricted) for part in self.parts]
         kept = [(index, words) for index, words in enumerate(left) if words is not None]
