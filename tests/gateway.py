@@ -17,7 +17,7 @@ from medgate.ingest.importer import import_files
 from medgate.policy.caller import Caller
 from medgate.policy.consent import Consent
 from medgate.server.app import create_app
-from tests.stores import store_environ
+from tests.stores import lay_out, store_environ
 
 QUICK_RETRIES = "".join(
     f"[models.{name}]\nretry_delay = 0.001\n" for name in ("claude", "gpt4", "gemini")
@@ -50,6 +50,8 @@ class Gateway:
         self.home, self.environ = home, _with_store(home, environ)
         home.mkdir(parents=True, exist_ok=True)
         (home / "config.toml").write_text(config + "\n" + QUICK_RETRIES)
+        if "MEDGATE_DATABASE_URL" not in self.environ:
+            lay_out(home)
         self.site = Site(home, self.environ)
         self._server = self._thread = self._client = None
         self._doctor_key = None

@@ -3,6 +3,7 @@
 import atexit
 import os
 import secrets
+import tempfile
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -27,6 +28,20 @@ def open_database(folder):
 
 def store_environ(home):
     return {"MEDGATE_DATABASE_URL": database_url(home)} if SERVER else {}
+
+
+def lay_out(home):
+    """Give a new home an empty SQLite store. Copying one is quicker than migrating."""
+    if not (file := home / store.STORE_FILE).exists():
+        file.touch(0o600)
+        file.write_bytes(_empty_store())
+
+
+@cache
+def _empty_store():
+    with tempfile.TemporaryDirectory() as folder:
+        Database(file := Path(folder) / "store.db").close()
+        return file.read_bytes()
 
 
 def database_url(folder, migrated=True):

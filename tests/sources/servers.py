@@ -2,18 +2,26 @@
 
 import base64
 import json
+from functools import cache
 from unittest import mock
 
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from medgate.cli.main import app
 from medgate.errors import MedGateError
 from tests.records import about, note
 
+# The runner would build every command anew for each call.
+_built = cache(get_command)
+
 
 def command(gateway, *arguments, stdin=None):
     """Its output. A refusal is raised with all that was said on stderr."""
-    with mock.patch("medgate.cli.wiring.Site", lambda: gateway.site):
+    with (
+        mock.patch("medgate.cli.wiring.Site", lambda: gateway.site),
+        mock.patch("typer.testing._get_command", _built),
+    ):
         result = CliRunner().invoke(app, list(map(str, arguments)), input=stdin)
     if isinstance(result.exception, MedGateError):
         raise MedGateError(f"{result.stderr}{result.exception}")
