@@ -9,6 +9,8 @@ import pytest
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
+from medgate.documents.pdf_text import pdf_reading
+
 needs_tesseract = pytest.mark.skipif(not shutil.which("tesseract"), reason="needs Tesseract")
 
 WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
@@ -27,6 +29,12 @@ def pdf(*pages):
             canvas.drawImage(ImageReader(page), 0, 0, 420, 200)
         canvas.showPage()
     return canvas.getpdfdata()
+
+
+def pdf_pages(body):
+    pages, unread = pdf_reading(body)
+    assert not unread
+    return pages
 
 
 def picture(text):

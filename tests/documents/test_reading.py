@@ -1,12 +1,13 @@
 import base64
 import gzip
+import zlib
 
 import pytest
 from PIL import Image
 from reportlab.lib.utils import ImageReader
 
 from medgate.documents import docx as word
-from medgate.documents import pdf_text, scans
+from medgate.documents import pdf_streams, pdf_text, scans
 from medgate.documents.formats import DOCX, PDF, read
 from medgate.errors import InvalidInputError
 from tests.papers import cda, docx, needs_tesseract, paragraph, pdf, picture, saved, section, zipped
@@ -197,6 +198,26 @@ def test_a_body_that_is_not_xml_is_read(body):
 def test_a_document_saved_again_on_windows_reads_the_same(content_type, text, encoding):
     again = f"\n{text}\n".replace("\n", "\r\n").encode(encoding)
     assert lines(content_type, again) == lines(content_type, text)
+
+
+def streamed(filters, data, times=1):
+    stream = b"1 0 obj <</Filter [%s]>> stream\r\n%s\nendstream endobj\n" % (filters, data)
+    return pdf("a") + stream * times
+
+
+def test_a_pdf_that_unpacks_too_far_is_refused_and_a_blank_scan_is_not(monkeypatch):
+    monkeypatch.setattr(pdf_streams, "MAX_STREAM_BYTES", 10**6)
+    packed, twice = zlib.compress(b" " * 2 * 10**6), b"/FlateDecode /FlateDecode"
+    for body in [
+        streamed(b"/FlateDecode", packed),
+        streamed(twice, zlib.compress(packed)),
+        streamed(b"/ASCII85Decode /FlateDecode", base64.a85encode(packed) + b"~>"),
+        streamed(twice, zlib.compress(zlib.compress(b" " * 10**6)), times=3),
+    ]:
+        with pytest.raises(InvalidInputError, match="unpacks to more than the limit"):
+            read(PDF, body)
+    monkeypatch.setenv("PATH", "")
+    assert read(PDF, pdf("Typed", Image.new("RGB", (1000, 1000), "white"))).pages[0] == "Typed"
 
 
 LAUGHS = '<!DOCTYPE text [<!ENTITY a "ha"><!ENTITY b "&a;&a;">]><text>&b;</text>'

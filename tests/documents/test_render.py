@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from medgate.documents.pdf_text import pdf_pages
 from medgate.documents.render import COLUMNS, ROWS, paginate, render
+from tests.papers import pdf_pages
 
 PIECES = ["word ", "é", "\n", "\n" * 20, "\r\n", "\f", "\t", " " * 120, "x" * 200, "ab cd " * 300]
 

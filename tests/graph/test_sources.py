@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pytest
 
-from medgate.documents.pdf_text import pdf_pages
 from medgate.documents.render import render
 from medgate.fhir.extensions import source_page
 from medgate.graph import build_graph, pdf_of
 from tests.charts import chart_of
 from tests.chat.gatekeeper.sample import RECORDS, ask, ref
+from tests.papers import pdf_pages
 from tests.records import about, note, patient, result
 
 ORIGINAL = render("Laboratory", [], ["Requested: Sodium, Ferritin", "Sodium 139 mmol/L"])

@@ -5,11 +5,21 @@ import json
 
 import pytest
 
-from medgate.documents.pdf_text import pdf_pages
 from medgate.errors import NotFoundError
 from medgate.ingest.documents import import_documents, import_reference_material
 from tests.mocks.vendors import Say
-from tests.papers import cda, docx, needs_tesseract, paragraph, pdf, picture, saved, section, zipped
+from tests.papers import (
+    cda,
+    docx,
+    needs_tesseract,
+    paragraph,
+    pdf,
+    pdf_pages,
+    picture,
+    saved,
+    section,
+    zipped,
+)
 from tests.records import note, patient
 from tests.stores import sqlite_only
 from tests.ward import lookup
@@ -140,6 +150,18 @@ def as_binary(desk, body):
     data = base64.b64encode(body).decode()
     binary = {"resourceType": "Binary", "id": "b", "contentType": "text/xml", "data": data}
     desk.load(note("n", "", url="Binary/b"), binary)
+
+
+@pytest.mark.parametrize(
+    ("title", "code"), [("MENTAL STATUS", ""), ("Findings", '<code code="10190-7"/>')]
+)
+def test_a_mental_status_section_is_mental_health(desk, title, code):
+    neurology = section("Exam", "Altered mental status from low sodium.")
+    as_file(desk, cda(section(title, "Hears the radio speak of him.", code), neurology))
+    desk.consent("p1", deny=["mental-health"])
+    site = desk.site
+    shown = repr(site.gate.read(site.physician, "test", "p1", lambda chart: chart).value.documents)
+    assert "low sodium" in shown and "radio" not in shown and title not in shown
 
 
 def test_a_restricted_section_or_row_is_withheld_and_the_rest_is_not(desk):

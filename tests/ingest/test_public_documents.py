@@ -9,9 +9,9 @@ import pytest
 
 from medgate.documents.cda_header import patients_of
 from medgate.documents.markup import xml_root
-from medgate.documents.pdf_text import pdf_pages
 from medgate.ingest.documents import import_documents
 from tests.mocks.vendors import Say
+from tests.papers import pdf_pages
 from tests.records import note, patient
 from tests.shared_data import DATA, needs_data
 from tests.ward import lookup

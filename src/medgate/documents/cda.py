@@ -15,6 +15,7 @@ ReadEmbedded = Callable[[str, bytes], Reading]
 
 MAX_EMBEDDED_BYTES = 128 * 2**20
 _DEEPEST_HEADING = 6
+_MENTAL_STATUS = "10190-7"
 _NUMBER_SIGN = re.compile(r"(?m)^#")
 _DEFLATE, _ZLIB_OR_GZIP = -zlib.MAX_WBITS, zlib.MAX_WBITS | 32
 
@@ -49,7 +50,11 @@ def title_of(element: Element) -> str:
 def _section_heading(section: Element) -> str:
     """Without one, a section would seem to be part of the one before."""
     depth = 2 + sum(1 for _ in section.iterancestors("{*}section"))
-    return f"{'#' * min(depth, _DEEPEST_HEADING)} {title_of(section) or 'Section'}"
+    title = title_of(section) or "Section"
+    # In a note those words may be a nerve exam's. As a section, C-CDA keeps them for the mind.
+    is_coded = section.find(f"{{*}}code[@code='{_MENTAL_STATUS}']") is not None
+    topic = " (mental health)" if is_coded or title.lower() == "mental status" else ""
+    return f"{'#' * min(depth, _DEEPEST_HEADING)} {title}{topic}"
 
 
 def _section(section: Element, causes: list[str]) -> Iterator[str]:

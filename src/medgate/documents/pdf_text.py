@@ -11,6 +11,7 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 from medgate.documents.pdf_order import in_reading_order
+from medgate.documents.pdf_streams import check_expansion
 from medgate.documents.reading import MAX_PAGES, MAX_PIXELS, Reading, UnrecognisedError
 from medgate.documents.scans import (
     ILLEGIBLE,
@@ -35,15 +36,8 @@ class _Page(NamedTuple):
     """The share of the page that may hold text which the text layer lacks."""
 
 
-def pdf_pages(body: bytes) -> tuple[str, ...]:
-    """For a caller that must have all of the text or none."""
-    pages, unread = pdf_reading(body)
-    if unread:
-        raise InvalidInputError(unread)
-    return pages
-
-
 def pdf_reading(body: bytes) -> Reading:
+    check_expansion(body)
     with _opened(body) as pdf:
         with _PDFIUM:
             if len(pdf) > MAX_PAGES:
