@@ -22,20 +22,20 @@ _COLUMNS = """ID BIGINT PRIMARY KEY, ResourceString TEXT, ResourceType VARCHAR(5
 class Repository:
     """`url` is of an account that can only read."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, columns=_COLUMNS):
         self._count = 0
         if SERVER:
             self._owner = database_url(folder / "repository", migrated=False)
             self.table, reader = "HSFHIR_X0001_R.Rsrc", f"reader_{secrets.token_hex(4)}"
             self.url = re.sub("//[^@]*@", f"//{reader}:{PASSWORD}@", self._owner)
-            self.run(f"CREATE SCHEMA HSFHIR_X0001_R; CREATE TABLE {self.table} ({_COLUMNS})")
+            self.run(f"CREATE SCHEMA HSFHIR_X0001_R; CREATE TABLE {self.table} ({columns})")
             self.run(f"CREATE ROLE {reader} LOGIN PASSWORD '{PASSWORD}'")
             self.run(f"GRANT SELECT ON {self.table} TO {reader}")
             self.run(f"GRANT USAGE ON SCHEMA HSFHIR_X0001_R TO {reader}")
         else:
             self.file, self.table = folder / "repository.db", '"HSFHIR_X0001_R.Rsrc"'
             self.url = f"sqlite:///{self.file}"
-            self.run(f"CREATE TABLE {self.table} ({_COLUMNS})")
+            self.run(f"CREATE TABLE {self.table} ({columns})")
 
     def add(self, *resources, deleted=0):
         rows = []

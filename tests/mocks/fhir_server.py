@@ -25,7 +25,7 @@ def _seconds(instant):
 
 
 class FhirServer(Loopback):
-    """`features` are any of everything, history, export and deleted (in an export's manifest).
+    """`features` are any of everything, history, export, patient-export and deleted (its files).
 
     `fault(path, parameters, responder)` sees each request first, and returns True if it answered.
     """
@@ -92,7 +92,7 @@ class FhirServer(Loopback):
             if not allowed
             or (key if key.startswith("Patient/") else _subject(one)) in ("", *allowed)
         }
-        if path.startswith(("$export", "exports/")):
+        if path.startswith(("$export", "Patient/$export", "exports/")):
             return self._export(path, dict(pairs), responder)
         listed = self._listed(path.removesuffix("/_search"), pairs, seen)
         if listed is not None:
@@ -158,8 +158,11 @@ class FhirServer(Loopback):
     def _export(self, path, parameters, responder):
         if responder.command == "DELETE":
             return responder.send({}, 202)
-        if path == "$export":
-            self.exports.append(self._snapshot(parameters.get("_since")))
+        if path.endswith("$export"):
+            made, files = self._snapshot(parameters.get("_since"))
+            if path != "$export":
+                files.pop("Medication", None)
+            self.exports.append((made, files))
             location = f"{self.base}/exports/{len(self.exports) - 1}"
             return responder.send(b"", 202, {"Content-Location": location})
         _, number, *kind = path.split("/")
@@ -200,6 +203,7 @@ class FhirServer(Loopback):
             "mode": "server",
             "resource": [
                 {"type": kind, "searchParam": [{"name": name} for name in names]}
+                | {"operation": [{"name": "patient-export"}] * ("patient-export" in self.features)}
                 for kind in _TYPES.split()
             ],
             "operation": [{"name": name} for name in self.features],

@@ -94,10 +94,21 @@ def test_a_server_with_no_capability_statement_is_read_live_and_synced(gateway, 
     assert sync(connect(gateway, server, "--sync", "--no-export", "--replace"))["added"] == 1
 
 
+def test_an_erased_patients_id_does_not_lead_to_a_stranger_on_a_live_server(gateway, server):
+    command(gateway.load(patient("p1", "Ada", "Okafor")), "patient", "delete", "p1")
+    connect(gateway, server)
+    for _ in range(2):
+        with pytest.raises(NotFoundError):
+            chart(gateway, "p1")
+        assert chart(gateway, "ehr:p1").patient_id == "ehr:p1"
+
+
 def test_a_name_never_passes_unnoticed_to_another_server(gateway, server):
     connect(gateway.load(patient("p9")), server)
     gateway.consent("p1", deny_all=True)
     command(gateway, "source", "remove", "ehr")
+    with pytest.raises(MedGateError, match="no file can be imported"):
+        gateway.load(patient(), source="ehr")
     with FhirServer(patient()) as other:
         with pytest.raises(MedGateError, match="--replace"):
             connect(gateway, other)

@@ -7,9 +7,11 @@ import pytest
 
 from medgate.cli.overlay import described
 from medgate.errors import InvalidInputError, MedGateError, NotFoundError
+from medgate.sources.sql_table import SqlTable
 from tests.contents import file_bytes, tables_holding
 from tests.records import condition, drug, note, patient, result
 from tests.repository import Repository, connect
+from tests.sources.servers import command, opt_out
 from tests.stores import needs_postgres, sqlite_only
 from tests.ward import EVERYONE
 
@@ -39,10 +41,8 @@ def said(gateway, patient_id="mary-20b8"):
 
 
 def test_from_the_command_line_to_a_cited_answer_with_no_copy(gateway, repository):
-    added = gateway.run("source", "add", "iris", "--sql", repository.url, "--preset", "iris")
-    assert added.returncode == 0, added.stderr
-    synced = gateway.run("sync", "--no-embed")
-    assert synced.returncode == 0, synced.stderr
+    command(gateway, "source", "add", "iris", "--sql", repository.url, "--preset", "iris")
+    command(gateway, "sync", "--no-embed")
 
     answer = gateway.ask("What was John Smith's ANA?").final
     assert "1:320" in answer["content"]
@@ -148,9 +148,42 @@ def test_a_note_about_nobody_is_not_reference_material(gateway, repository):
 
 def test_a_removed_overlay_serves_nothing(gateway, sync):
     chart(gateway)
-    assert gateway.run("source", "remove", "repository").returncode == 0
+    command(gateway, "source", "remove", "repository")
     with pytest.raises(NotFoundError):
         chart(gateway)
+    with pytest.raises(InvalidInputError, match="no file can be imported"):
+        gateway.load(patient("mary-20b8"), source="repository")
+
+
+def test_a_sync_that_is_cut_off_leaves_no_chart_without_its_consent(gateway, tmp_path, monkeypatch):
+    sync = connect(gateway, Repository(tmp_path).add(patient(), patient("p2"), opt_out("p1")))
+
+    def cut_off(table, pages=SqlTable.pages):
+        yield next(pages(table))[:2]
+        raise MedGateError("The repository went away.")
+
+    with monkeypatch.context() as patch, pytest.raises(MedGateError, match="went away"):
+        patch.setattr(SqlTable, "pages", cut_off)
+        sync()
+    with pytest.raises(NotFoundError):
+        chart(gateway, "p1")
+    assert sync().added == 3 and chart(gateway, "p2")
+
+
+def test_records_that_reach_no_chart_are_reported(gateway, tmp_path):
+    astray = condition(subject="urn:uuid:0a1b")
+    report = connect(gateway, Repository(tmp_path).add(patient(), astray, note("n", "", url="x")))()
+    assert (report.held_back, report.unresolved) == (1, ["urn:uuid:0a1b"])
+    assert report.unread == {"it has no body": 1}
+
+
+def test_an_erased_patients_records_stay_out_however_they_name_them(gateway, tmp_path):
+    numbered = patient(identifier=[{"system": "urn:mrn", "value": "8145550193"}])
+    by_number = condition(subject="Patient?identifier=urn:mrn|8145550193")
+    sync = connect(gateway, Repository(tmp_path).add(numbered, by_number))
+    sync()
+    assert "Erased 2 records" in command(gateway, "patient", "delete", "p1")
+    assert sync().added == 0 and not tables_holding(gateway, "8145550193")
 
 
 def test_a_wrong_table_or_column_is_named(repository):

@@ -10,10 +10,20 @@ import pytest
 
 from medgate.errors import MedGateError, NotFoundError
 from medgate.ingest import sync as syncing
+from tests.contents import tables_holding
 from tests.mocks.fhir_server import FhirServer, key_of
 from tests.mocks.loopback import Loopback
 from tests.records import bundle, condition, drug, patient, result
-from tests.sources.servers import chart, command, connect, note_in_binary, opt_out, status, sync
+from tests.sources.servers import (
+    chart,
+    command,
+    connect,
+    note_in_binary,
+    opt_out,
+    prescription,
+    status,
+    sync,
+)
 from tests.stores import store_environ
 
 RECORDS = [
@@ -224,6 +234,36 @@ def test_no_chart_is_stored_until_consents_have_been_read(synced, server):
         chart(synced, "p1")
 
 
+@pytest.mark.parametrize("server", ["export", ""], indirect=True)
+def test_nor_is_a_new_patient_later_on(synced, server):
+    sync(synced)
+    server.put(patient("p3"))
+    server.fail("Consent", 403)
+    with pytest.raises(MedGateError, match="Consents could not be read"):
+        sync(synced)
+    with pytest.raises(NotFoundError):
+        chart(synced, "p3")
+    server.fault = lambda *_: False
+    assert sync(synced)["added"] == 1
+
+
+@pytest.mark.parametrize("server", [""], indirect=True)
+def test_a_record_that_is_made_again_comes_back_though_nothing_dates_it(synced, server):
+    server.held = {key_of(one): one for one in RECORDS}
+    sync(synced)
+    gout = server.held.pop("Condition/c2")
+    assert sync(synced)["deleted"] == 1
+    server.held["Condition/c2"] = gout
+    assert sync(synced)["added"] == 1 and "Condition/c2" in keys(synced)
+
+
+@pytest.mark.parametrize("server", ["patient-export"], indirect=True)
+def test_drugs_that_an_export_of_patients_leaves_out_are_searched_for(synced, server):
+    server.put(*prescription("m2", "Methadone"))
+    sync(synced)
+    assert "Patient/$export" in server.paths and "Medication/m2-drug" in keys(synced)
+
+
 def test_a_record_that_a_deletion_shifts_between_pages_is_not_lost(synced, server):
     server.put(*RESULTS, age=86400)
     server.page_size = 10
@@ -272,6 +312,35 @@ def test_an_erased_patient_does_not_come_back(synced, server):
     assert sync(synced)["types"] == {"Patient": 1}
     with pytest.raises(NotFoundError):
         chart(synced, "p1")
+
+
+def test_nor_one_who_is_erased_during_a_sync(synced, server):
+    sync(synced)
+    server.put(*RECORDS)
+    erasing = [("patient", "delete", "p1")]
+    server.fault = lambda path, *_: (
+        path == "_history" and erasing and not command(synced, *erasing.pop())
+    )
+    sync(synced)
+    assert not erasing and not tables_holding(synced, "Halloran", "Gout", "First draft")
+
+
+def test_the_text_of_a_deleted_or_rewritten_note_is_not_kept(synced, server):
+    server.put(
+        *note_in_binary("n2", "Second note."),
+        *note_in_binary("n3", "Stays.", base=f"{server.base}/"),
+    )
+    sync(synced)
+    assert tables_holding(synced, "First draft") and tables_holding(synced, "Second note")
+    server.delete("DocumentReference/n1")
+    rewritten, body = note_in_binary("other", "Rewritten.")
+    server.put(rewritten | {"id": "n2"}, body)
+    sync(synced)
+    assert not tables_holding(synced, "First draft", "Second note")
+    assert text(synced, "DocumentReference/n2") + text(synced, "DocumentReference/n3") == (
+        "Rewritten.",
+        "Stays.",
+    )
 
 
 def test_synced_notes_are_indexed(synced):

@@ -38,6 +38,9 @@ def described(
         raise InvalidInputError(
             "--sql takes a SQLAlchemy URL, such as postgresql://host/db."
         ) from None
+    if parsed.host and "@" in f"{parsed.host}{parsed.database}":
+        # The rest of the password would be taken for the host, and shown in the error.
+        raise InvalidInputError("Give a password that holds an @ with --secret-file.")
     if parsed.get_backend_name() == "sqlite" and "uri" not in parsed.query:
         parsed = parsed.set(database=str(Path(parsed.database or "").absolute()))
     whole = parsed.render_as_string(hide_password=False)

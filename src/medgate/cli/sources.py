@@ -114,6 +114,8 @@ def remove(name: Name) -> None:
     _audit(site, "source.remove")
     if kind == "synced":
         tell("The records that were synced stay, and no longer follow the server or its Consents.")
+    if kind == "sql":
+        tell("Nothing of it is served. Its indexes stay in the store, and are patient data.")
 
 
 @app.command()

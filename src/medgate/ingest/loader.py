@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 from medgate.fhir.references import UNNAMED_SUBJECT, references_in
 from medgate.fhir.versions import Stamp
 from medgate.ingest.ledger import Ledger
-from medgate.ingest.loose_ends import report_loose_ends
+from medgate.ingest.loose_ends import note_unread, report_loose_ends
 from medgate.ingest.personal import personal_among
 from medgate.ingest.precedence import comes_back, is_outdated, tombstone_for
 from medgate.ingest.preparation import set_apart
@@ -57,27 +57,23 @@ class Loader:
         if not sizes:
             yield
             return
-        with self.shelf(self._database.writing()) as shelf:
-            run = begin_run(shelf, sizes)
-        yield
-        self.flush()
-        # These may show that a document which was stored before them is about someone.
-        if self._report.types.keys() & {"Patient", "Binary"}:
-            self._review_library()
-        with self.shelf(self._database.writing()) as shelf:
-            replaced = settle_merges(shelf)
-            self._report.unfinished = end_import(shelf, run)
-        with self.shelf(self._database.reading()) as shelf:
-            report_loose_ends(shelf, self._ledger, replaced, self._report)
-        self._ledger.close()
+        with self._ledger.in_use():
+            with self.shelf(self._database.writing()) as shelf:
+                run = begin_run(shelf, sizes)
+            yield
+            self.flush()
+            # These may show that a document which was stored before them is about someone.
+            if self._report.types.keys() & {"Patient", "Binary"}:
+                self._review_library()
+            with self.shelf(self._database.writing()) as shelf:
+                replaced = settle_merges(shelf)
+                self._report.unfinished = end_import(shelf, run)
+            with self.shelf(self._database.reading()) as shelf:
+                report_loose_ends(shelf, self._ledger, replaced, self._report)
 
     def add(self, record: Record, intent: Intent) -> None:
-        for (document, body), url in record.attachments:
-            self._bytes += len(body or b"")
-            if body is None and url:
-                self._ledger.note_awaited(url)
-            elif document.unread:
-                self._report.unread[document.unread] += 1
+        note_unread(record, self._ledger, self._report)
+        self._bytes += sum(len(body or b"") for (_, body), _ in record.attachments)
         if intent.in_history and self._is_behind(record.key, record.stamp, if_unsure=True):
             return
         if record.key in self._batch or record.key in self._deletions:

@@ -5,11 +5,21 @@ import re
 from medgate.documents.attachments import NO_BODY
 from medgate.ingest.ledger import Ledger
 from medgate.ingest.report import Report
+from medgate.store.records import Record
 from medgate.store.resolver import Shelf, resolve
 from medgate.store.tables import resources
 
 # The value in a search for a person is a record number or the like, which no report may hold.
 _PERSONAL_SEARCH = re.compile(r"((?:Patient|RelatedPerson|Person|Coverage)\?[^=]*=(?:[^|&]*\|)?).*")
+
+
+def note_unread(record: Record, ledger: Ledger, report: Report) -> None:
+    """The body of an attachment that has only an address may yet come."""
+    for (document, body), url in record.attachments:
+        if body is None and url:
+            ledger.note_awaited(url)
+        elif document.unread:
+            report.unread[document.unread] += 1
 
 
 def report_loose_ends(shelf: Shelf, ledger: Ledger, replaced: set[str], report: Report) -> None:

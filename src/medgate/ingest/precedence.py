@@ -15,11 +15,12 @@ def is_outdated(record: Record, stored: Version) -> bool:
 
 def comes_back(record: Record, intent: Intent, tombstone: Tombstone, is_resent: bool) -> bool:
     """`is_resent`: it follows its deletion in one import, and is known to be meant to."""
+    leads = record.stamp.leads(tombstone.stamp)
     if record.digest == tombstone.digest:
-        return is_resent
+        return is_resent or min(leads, default=0) > 0
     if intent.is_write and tombstone.digest is None:
         return True
-    if leads := record.stamp.leads(tombstone.stamp):
+    if leads:
         return min(leads) > 0
     # Nothing says which is later. A history runs backwards, and anything else forwards.
     undated = not any(map(all, zip(record.stamp, tombstone.stamp, strict=True)))

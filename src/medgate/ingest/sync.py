@@ -7,6 +7,7 @@ from itertools import islice
 import msgspec
 
 from medgate.egress.failures import RefusedError, UpstreamError
+from medgate.fhir.references import DIRECTORY_TYPES
 from medgate.fhir.resource import key_of
 from medgate.ingest.loader import Loader
 from medgate.ingest.report import Report
@@ -90,6 +91,7 @@ class _Pass:
             while pending:
                 pending[:1] = self._take(pending[0])
                 self._save()
+            self._intake.drop_unnamed_binaries()
             if bookmark.owed:
                 with self._loader.shelf(self._database.writing()) as shelf:
                     begin_run(shelf, {_PARTIAL: 0})
@@ -182,6 +184,10 @@ class _Pass:
         if manifest.has_gaps or "Consent" not in {file.kind for file in output}:
             steps.insert(0, Step("search", kind="Consent"))
         steps.append(Step("release", url=step.url))
+        if self._able.export != "$export":
+            # An export of patients need not hold the staff, places and drugs that it refers to.
+            absent = DIRECTORY_TYPES - {file.kind for file in output}
+            steps += [Step("search", step.since, kind) for kind in self._kinds if kind in absent]
         tells_deletions = manifest.deleted is not None and step.since is not None
         return steps if tells_deletions else steps + self._comparisons()
 
@@ -253,7 +259,10 @@ class _Pass:
     def _owe(
         self, step: Step, cause: str = "The FHIR server sent only some, or a malformed one."
     ) -> None:
-        if step.kind == "Consent" and self._bookmark.finished is None:
+        # Were the sync to go on, it would store new patients without theirs.
+        if step.kind == "Consent":
+            self._pass.pending[:1] = self._again(step) if step.is_of_export else [step.afresh()]
+            self._save()
             raise unreadable_consents(cause)
         if step.afresh() not in self._bookmark.owed:
             self._bookmark.owed.append(step.afresh())

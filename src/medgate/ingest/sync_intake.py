@@ -1,13 +1,13 @@
 """Stores what a FHIR server sends. The server's latest word on a record always stands."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import filterfalse
 
-from sqlalchemy import exists, select
+from sqlalchemy import exists, func, select
 
 from medgate.errors import InvalidInputError
 from medgate.fhir.references import DIRECTORY_TYPES
@@ -26,6 +26,7 @@ from medgate.sources.requests import Intent
 from medgate.sources.together import together
 from medgate.store.database import Database
 from medgate.store.erased import erased_subjects
+from medgate.store.erasure import unattached
 from medgate.store.records import Record
 from medgate.store.tables import aliases, documents, resources
 
@@ -46,11 +47,13 @@ class Intake:
         self._bookmark, self._report = bookmark, report
         self._wanted = wanted_types(server)
         self.has_lost_consent = False
-        with loader.shelf(database.reading()) as shelf:
-            self._is_erased = erased_subjects(shelf)
+        self._is_erased: Callable[[str | None], bool]
 
     def take(self, entries: Iterable[Entry]) -> None:
         """A Binary is stored only for a document that names it, and before that document."""
+        # A first load may take days, and a patient be erased meanwhile.
+        with self._loader.shelf(self._database.reading()) as shelf:
+            self._is_erased = erased_subjects(shelf)
         wanted = [entry for entry in entries if entry.resource["resourceType"] in self._wanted]
         sent = {key_of(one.resource): one for one in wanted if _is_binary(one)}
         records, named = [], set[str]()
@@ -75,6 +78,21 @@ class Intake:
     def delete(self, key: str) -> None:
         if key.partition("/")[0] in self._wanted:
             self._loader.delete(key, Intent("DELETE", stamp=self._stamp()))
+
+    def drop_unnamed_binaries(self) -> None:
+        """That of a document which was deleted or rewritten is in no chart, so none erases it."""
+        self._loader.flush()
+        if not (self._report.updated or self._report.deleted):
+            return
+        with self._loader.shelf(self._database.reading()) as shelf:
+            stored = select("Binary/" + resources.c.id).where(
+                shelf.holds(resources), resources.c.owner == "", resources.c.type == "Binary"
+            )
+            named = select(func.replace(documents.c.url, f"{self._server.url}/", ""))
+            doubtful = shelf.connection.scalars(stored.except_(named.where(shelf.holds(documents))))
+            unnamed = unattached(shelf, set(doubtful))
+        for key in unnamed:
+            self.delete(key)
 
     def compare(self, kind: str) -> bool:
         """Find by ids what was deleted or missed. False if the server did not list them all."""

@@ -63,20 +63,29 @@ def records_of(shelf: Shelf, person: Person) -> set[str]:
     keys = patient_keys | {row.key for row in own}
     urls = {url.decode() for row in own for url in _URL.findall(row.body)}
     binaries = {key for key in resolve(shelf, urls).values() if key.startswith("Binary/")}
-    if binaries:
-        attached = select(documents.c.type + "/" + documents.c.id, documents.c.url).where(
-            shelf.holds(documents), documents.c.url.is_not(None)
-        )
-        others = {url for key, url in shelf.connection.execute(attached) if key not in keys}
-        binaries -= set(resolve(shelf, others).values())
-    return keys | binaries | set(_referring(shelf, keys))
+    return keys | unattached(shelf, binaries, but_to=keys) | set(_referring(shelf, keys))
+
+
+def unattached(shelf: Shelf, binaries: set[str], but_to: Collection[str] = ()) -> set[str]:
+    """Those of the Binaries that no document names."""
+    if not binaries:
+        return binaries
+    attached = select(documents.c.type + "/" + documents.c.id, documents.c.url).where(
+        shelf.holds(documents), documents.c.url.is_not(None)
+    )
+    urls = {url for key, url in shelf.connection.execute(attached) if key not in but_to}
+    return binaries - set(resolve(shelf, urls).values())
 
 
 def erase_records(shelf: Shelf, person: Person, keys: Collection[str]) -> None:
     """What was derived from the records goes with them."""
+    # Records may name them by a number or a `urn:uuid:`, which will lead to nobody from now on.
+    subjects = {row.subject for row in shelf.rows(resources, keys, "subject") if row.subject}
+    for subject in resolve(shelf, subjects):
+        remember_erased(shelf, subject, min(person.fhir_ids))
     write(shelf, [], keys)
     for patient_id, fhir_id in person.fhir_ids.items():
-        remember_erased(shelf, fhir_id, patient_id)
+        remember_erased(shelf, f"Patient/{fhir_id}", patient_id)
         execute = shelf.connection.execute
         execute(delete(patients).filter_by(tenant=shelf.tenant, id=patient_id))
         execute(

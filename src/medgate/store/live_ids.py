@@ -12,6 +12,7 @@ from sqlalchemy import Text, bindparam, insert, select
 
 from medgate.fhir.chart import HANDLE_PUBLIC_LENGTH
 from medgate.store.database import Database
+from medgate.store.erased import was_anothers
 from medgate.store.records import issued_id
 from medgate.store.resolver import Shelf
 from medgate.store.tables import patients
@@ -58,7 +59,8 @@ class LiveIds:
             shelf = Shelf(connection, tenant, source)
             issued = {row.fhir_id: row.id for row in shelf.each(_BY_FHIR_ID, fhir_ids)}
             taken = {row.id for row in shelf.each(_BY_ID, set(fhir_ids) - issued.keys())}
-        free = set(fhir_ids) - taken if plain else set()
+            unused = set(fhir_ids) - taken - issued.keys() if plain else ()
+            free = {one for one in unused if not was_anothers(shelf, one)}
         return {one: one if one in free else f"{source}:{one}" for one in fhir_ids} | issued
 
     def issue(self, tenant: str, source: str, plain: bool, fhir_ids: set[str]) -> list[Issued]:
