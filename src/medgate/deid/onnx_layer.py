@@ -1,4 +1,4 @@
-"""An optional layer: any token classifier exported to ONNX. Needs the `onnx` extra."""
+"""An optional layer: any token classifier exported to ONNX."""
 
 import json
 import os
@@ -36,11 +36,9 @@ class OnnxLayer:
     def __init__(self, folder: Path) -> None:
         # ONNX Runtime reads this once, as it starts.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        try:
-            import onnxruntime
-            from tokenizers import Tokenizer
-        except ImportError:
-            raise MedGateError("deid.onnx_model needs MedGate's `onnx` extra installed") from None
+        import onnxruntime
+        from tokenizers import Tokenizer
+
         onnxruntime.disable_telemetry_events()
         model = next((folder / name for name in MODEL_FILES if (folder / name).is_file()), None)
         if model is None or not all((folder / name).is_file() for name in OTHER_FILES):
