@@ -48,6 +48,7 @@ IN_ANY_CASE = [
 ]
 MEDICINE = [
     "Plt 212000, base excess -2.40, BP 120/80, 5/5 strength",
+    "Referral to Neurology: completed; for Headaches that have not responded; seen for Rashes",
     "Pain 7/10, 2/6 systolic murmur, GCS 14/15, vision 20/40, 1/2 tab, Percocet 5/325",
     "Hemoglobin A1c 7.2 % (high; ref 4.0-5.6)",
     "Platelets 162 10*3/uL (ref 150000-450000); ANA 1:320; CA-125 35; CD4 412; BRCA1 c.5266dupC",

@@ -61,9 +61,11 @@ def identifies(text: Text, tags: Tags, run: list[int], kind: Kind) -> bool:
 
 
 def _is_term(text: Text, run: list[int]) -> bool:
-    """A label, a drug, a unit or an antibody."""
+    """A label, a drug, a unit, an antibody or a reason for care."""
     words = [text.words[at] for at in run]
     if len(run) == 1 and (words[0] in _NAME_NOTHING or _is_drug(text, run[0])):
+        return True
+    if text.word(run[0] - 1) == "for" and all(map(_is_plain_clinical, words)):
         return True
     if len(run) < 3 and all(word.isdigit() or _is_only_medicine(word) for word in words):
         return True
@@ -87,6 +89,12 @@ def _is_only_medicine(word: str) -> bool:
     stem = look_up(word.removesuffix("s"))
     is_plural = not traits.is_word and (stem.clinical == 2 or stem.eponym == 2) and not stem.is_name
     return word in _MEDICINE or traits.eponym == 2 or (is_plural and len(word) > 5)
+
+
+def _is_plain_clinical(word: str) -> bool:
+    traits = look_up(word)
+    could_name = traits.is_name or traits.place or traits.proper or word in GENERIC_PLACE_WORDS
+    return traits.clinical > 0 and not could_name and word not in _SITE_WORDS
 
 
 def _is_drug(text: Text, at: int) -> bool:
