@@ -41,3 +41,8 @@ def unforeseen(error: BaseException) -> str:
     frames = extract_tb(error.__traceback__)[-3:]
     places = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
     return f"An unforeseen {type(error).__name__} stopped this, at {places}. Please report it."
+
+
+def safe_message(error: BaseException) -> str:
+    """What may be shown or logged of any failure."""
+    return str(error) if isinstance(error, MedGateError) else unforeseen(error)

@@ -1,6 +1,5 @@
 """The words of a message that could name a patient: names, record numbers and birth dates."""
 
-import calendar
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Literal
 
 from medgate.deid.context import is_ambiguous
 from medgate.deid.cues import RELATIONS
+from medgate.fhir.dates import MONTHS
 from medgate.fhir.identity import birth_term, identifier_term, name_words, whole_name_term
 
 _CUE_REACH = 40
@@ -30,8 +30,7 @@ _NUMBER_HINT = re.compile(rf"(?:\b(?:id|patient|pt|record|chart)\b|#){_LABEL_TAI
 _NUMBER = re.compile(r"\d{3} \d{2,3} \d{4}\b|[^\W_](?:[\w:.-]*[^\W_])?")
 _SHORTEST_HINTED, _SHORTEST_BARE_CODE, _SHORTEST_BARE_NUMBER = 4, 5, 7
 
-_MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
+_MONTH = rf"(?P<month>{'|'.join(MONTHS)})[a-z]*\.?"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>\d{4}|\d{2})"
 _DATES = [
@@ -144,7 +143,7 @@ def _births(message: str) -> Iterator[Clue]:
         elif _before(_BIRTH_HINT, message, found.start()):
             weight = Weight.DOUBTFUL
         written, day = found["month"], int(found["day"])
-        month = int(written) if written.isdigit() else _MONTHS[written.lower()]
+        month = int(written) if written.isdigit() else MONTHS.index(written.lower()) + 1
         readings = [(month, day, weight)]
         if written.isdigit() and found.start("year") > found.start("day"):
             readings.append((day, month, weight if month > 12 else min(weight, Weight.DOUBTFUL)))

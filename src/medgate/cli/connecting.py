@@ -2,12 +2,10 @@
 
 import sys
 from dataclasses import replace
-from ipaddress import ip_address
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from medgate.cli.terminal import tell
-from medgate.egress.address import base_url
+from medgate.egress.address import base_url, is_in_the_clear
 from medgate.egress.failures import RefusedError
 from medgate.errors import InvalidInputError
 from medgate.fhir.wording import select, strings
@@ -86,20 +84,12 @@ def _address(what: str, written: str, allow_http: bool) -> str:
         url = base_url(written)
     except ValueError as error:
         raise InvalidInputError(f"{what} {error}.") from None
-    parts = urlsplit(url)
-    if parts.scheme == "http" and not allow_http and not _is_loopback(parts.hostname or ""):
+    if is_in_the_clear(url) and not allow_http:
         raise InvalidInputError(
             f"{what} is http://, so records and secrets would cross the network in the clear. "
             "Use https://, or give --allow-http."
         )
     return url
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _token_url(server: Server) -> str:

@@ -11,9 +11,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from medgate.errors import MedGateError, unforeseen
+from medgate.errors import safe_message
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from medgate.cli.wiring import Site
     from medgate.policy.caller import Caller
 
+# uvicorn's access and WebSocket logs hold paths, and so patient ids and sign-in tokens.
+DISCREET: dict[str, Any] = {"access_log": False, "ws": "none", "server_header": False}
 _RETENTION_SECONDS = 3600
 
 _log = logging.getLogger(__name__)
@@ -47,11 +49,8 @@ def run_server(application: Callable[[], FastAPI], host: str, port: int, workers
             port=port,
             workers=workers,
             log_config=logs.CONFIG,
-            # These would log paths, which hold patient ids and sign-in tokens.
-            access_log=False,
-            ws="none",
-            server_header=False,
             timeout_graceful_shutdown=load_settings().shutdown_seconds,
+            **DISCREET,
         )
 
 
@@ -86,6 +85,5 @@ def _keep_erasing(site: Site) -> None:
         try:
             erase_payloads(site)
         except Exception as error:
-            cause = error if isinstance(error, MedGateError) else unforeseen(error)
-            _log.error("Old payloads were not erased. %s", cause)
+            _log.error("Old payloads were not erased. %s", safe_message(error))
         time.sleep(_RETENTION_SECONDS)

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from threading import Thread
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -31,12 +31,6 @@ _LINK_SECONDS = 3600
 _NO_ACCOUNTS = """Nobody can sign in to the web app yet. Make the first accounts:
   medgate user add NAME --role compliance    (the privacy officer's portal)
   medgate user add NAME --role physician     (the clinician's workspace)"""
-# An access log would hold patient ids and sign-in tokens. The audit log is the record.
-_UVICORN: dict[str, Any] = {
-    "access_log": False,
-    "server_header": False,
-    "timeout_graceful_shutdown": 5,
-}
 
 
 def serve(
@@ -77,6 +71,7 @@ def demo(
     import uvicorn
 
     from medgate.cli.home import home_folder
+    from medgate.cli.operations_wiring import DISCREET
     from medgate.cli.wiring import Site
     from medgate.demo import QUESTION
     from medgate.gate.office import OFFICER_PURPOSE
@@ -105,14 +100,15 @@ def demo(
         # The pasted command must not reach the store that this terminal is set up for.
         variables = {name: "" for name in own if os.environ.get(name)} | {"MEDGATE_HOME": site.home}
         prefix = " ".join(f"{name}={shlex.quote(str(to))}" for name, to in variables.items())
-        command = shlex.join([*_this_program(), "ask", QUESTION])
+        medgate = f"{prefix} {shlex.join(_this_program())}"
         show(f"MedGate is serving a synthetic clinic at {address}. Ctrl-C stops it.\n")
         show(new_link())
-        show(f"Ask, in another terminal:\n  {prefix} {command}")
-        Thread(target=_index, args=[site], daemon=True).start()
+        show(f'Ask, in another terminal:\n  {medgate} ask "{QUESTION}"')
+        Thread(target=_index, args=[site, medgate], daemon=True).start()
         if sys.stdin and sys.stdin.isatty():
             _offer_links(new_link)
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", **_UVICORN)).run([listener])
+        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5, **DISCREET)
+        uvicorn.Server(config).run([listener])
 
 
 def _load_clinic(site: Site) -> None:
@@ -133,11 +129,13 @@ def _load_clinic(site: Site) -> None:
             raise MedGateError(f"The demo did not load. Delete {site.home}. {problems[0]}")
 
 
-def _index(site: Site) -> None:
+def _index(site: Site, medgate: str) -> None:
     """Vectors follow only if the model is here already: the demo downloads nothing."""
     from medgate.cli.search_wiring import index_new, model_folder
 
-    index_new(site, embed=model_folder(site) is not None)
+    index_new(site, embed=(has_model := model_folder(site) is not None))
+    if not has_model:
+        tell(f"Search works without them. To download their model and add them:\n  {medgate} index")
 
 
 def _offer_links(new_link: Callable[[], str]) -> None:

@@ -9,14 +9,13 @@ from medgate.demo.elements import concept, organization, present, reference, sta
 from medgate.demo.person import Person
 from medgate.demo.script import clinic, terms
 from medgate.documents.render import paginate, render
+from medgate.fhir.dates import MONTHS
 from medgate.fhir.extensions import source_page
 from medgate.fhir.resource import Resource, key_of
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-
 
 def file_stem(kind: str, name: str, when: datetime) -> str:
-    return f"{kind}_{name}_{when.year}_{_MONTHS[when.month - 1]}"
+    return f"{kind}_{name}_{when.year}_{MONTHS[when.month - 1]}"
 
 
 def attachment(file_name: str, body: bytes) -> Resource:

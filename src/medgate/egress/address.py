@@ -1,5 +1,6 @@
-"""The rule for a configured server's address."""
+"""The rules for a configured server's address."""
 
+from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 
@@ -19,3 +20,13 @@ def base_url(text: str) -> str:
     ):
         raise ValueError("must be an http:// or https:// URL, with no user name, password or query")
     return text.rstrip("/")
+
+
+def is_in_the_clear(url: str) -> bool:
+    """Whether what is sent there would leave this machine without TLS."""
+    parts = urlsplit(url)
+    try:
+        is_loopback = ip_address(parts.hostname or "").is_loopback
+    except ValueError:
+        is_loopback = parts.hostname == "localhost"
+    return parts.scheme != "https" and not is_loopback

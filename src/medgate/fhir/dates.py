@@ -2,6 +2,7 @@
 
 from datetime import UTC, date, datetime
 
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _EARLIEST_IN_YEAR = "0001-01-01"
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from medgate.errors import InvalidInputError
-from medgate.fhir.dates import moment
+from medgate.fhir.dates import MONTHS, moment
 from medgate.fhir.identity import (
     Identity,
     birth_term,
@@ -18,8 +18,7 @@ from medgate.fhir.identity import (
 
 MAX_WORDS = 10
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"((?a:{'|'.join(_MONTHS)}))[a-z]*\.?"
+_MONTH = rf"((?a:{'|'.join(MONTHS)}))[a-z]*\.?"
 _DAY, _YEAR = r"(\d\d?)(?:st|nd|rd|th)?", r",? (\d{4})\b"
 _DAY_FIRST = re.compile(rf"\b{_DAY}[ -]{_MONTH},?[ -](\d{{4}})\b", re.IGNORECASE)
 _MONTH_FIRST = re.compile(rf"\b{_MONTH} {_DAY}{_YEAR}", re.IGNORECASE)
@@ -118,5 +117,5 @@ def _dates(word: str) -> list[str]:
 
 
 def _iso(year: str, month: str, day: str) -> str:
-    number = int(month) if month.isdigit() else _MONTHS.index(month.casefold()) + 1
+    number = int(month) if month.isdigit() else MONTHS.index(month.casefold()) + 1
     return f"{year}-{number:02}-{int(day):02}"

@@ -5,7 +5,8 @@ from calendar import monthrange
 from datetime import date, timedelta
 from typing import NamedTuple
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+from medgate.fhir.dates import MONTHS
+
 _SPELLED = "one two three four five six seven eight nine ten eleven twelve"
 NUMBERS = {word: place for place, word in enumerate(_SPELLED.split(), 1)}
 _AMOUNTS = NUMBERS | {"a": 1, "an": 1, "couple of": 3, "few": 4, "several": 6, "eighteen": 18}
@@ -134,7 +135,7 @@ def _calendar(written: str) -> Period | None:
     digits = re.findall(r"\d+", re.sub(r"(?<=\d)t\d.*", "", written))
     year = int(digits.pop(0 if len(digits[0]) == 4 else -1))
     year += 0 if year > 99 else 2000 if year < 50 else 1900
-    parts = [place for place, name in enumerate(_MONTHS, 1) if name in written]
+    parts = [place for place, name in enumerate(MONTHS, 1) if name in written]
     parts += map(int, digits)
     month, *day = reversed(parts) if parts[0] > 12 else parts
     try:

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 from typing import Annotated, Self
-from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -13,16 +12,13 @@ from pydantic import (
     model_validator,
 )
 
-from medgate.egress.address import base_url
+from medgate.egress.address import base_url, is_in_the_clear
 from medgate.policy.caller import Destination
-
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def secure_url(text: str) -> str:
-    url = urlsplit(base_url(text.partition("?")[0]))
     # Whoever can change an issuer's keys on their way here can sign any token.
-    if url.scheme != "https" and url.hostname not in _LOOPBACK:
+    if is_in_the_clear(base_url(text.partition("?")[0])):
         raise ValueError("must be an https:// URL")
     return text.strip()
 
