@@ -37,15 +37,18 @@ pins:
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "MedGate needs Python 3.11 or later: try make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+	@# Debian without python3-venv leaves a Python with no pip, which must not pass for done.
+	$(PYTHON) -m venv .venv || { rm -f $@; exit 1; }
 
 # Installing builds the web app too.
 $(RUNTIME): pyproject.toml constraints.txt $(WEB) | $(BIN)/python
-	$(INSTALL) -e .
+	@echo "Installing MedGate into .venv and building its web app. The first time takes a few minutes."
+	@$(INSTALL) -e .
 	@touch $@
 
 $(TOOLS): pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) -e '.[dev]'
+	@echo "Installing MedGate and its test tools into .venv. The first time takes a few minutes."
+	@$(INSTALL) -e '.[dev]'
 	@touch $@ $(RUNTIME)
 
 $(MODULES): web/package-lock.json | $(TOOLS)

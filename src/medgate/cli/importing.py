@@ -56,7 +56,8 @@ def import_records(
     for line in _some(report.problems):
         tell(line)
     if report.problems:
-        raise InvalidInputError(f"{len(report.problems):,} not imported, as listed. The rest was.")
+        rest = " The rest was." if report.types or report.deleted else ""
+        raise InvalidInputError(f"{len(report.problems):,} not imported, as listed.{rest}")
     if not report.files:
         raise InvalidInputError("There is no document there." if are_documents else _NO_FHIR)
 

@@ -37,7 +37,7 @@ def evidence_sections(
     asides = {entry for found in plan.evidence for entry in found.asides} - shown
     for topic, entries in _by_topic(chart, asides).items():
         name = TITLES[topic].lower()
-        section = Section(f"Also under {name}:", brief_rows(topic, entries))
+        section = Section(f"Mentioned under {name}:", brief_rows(topic, entries))
         sections.append(shortened(section, _ASIDE_ROWS, f"{name} for it"))
     related = {entry for found in plan.evidence for entry in found.related} - shown - asides
     for topic, entries in _by_topic(chart, related).items():
