@@ -2,16 +2,21 @@
 
 import base64
 import shutil
+import threading
 
 import pytest
 from sqlalchemy import func, insert, select
 
 from medgate.cli.search_wiring import fetched_embedder, index_new, indexer
 from medgate.search.embedding import Embedder
+from medgate.store import index_candidates
 from medgate.store import index_tables as tables
 from medgate.store.database import StoreError
+from medgate.store.index import digest_of
+from medgate.store.index_candidates import Candidates
 from tests.records import note, patient
 from tests.search.library import deletion, found, indexed, search, write_encoder
+from tests.stores import sqlite_only
 
 TABLES = ("chart_terms", "indexed_documents", "passages", "entities", "relationships", "mentions")
 TABLES += ("vectors",)
@@ -199,3 +204,58 @@ def test_an_import_succeeds_with_no_model_and_index_finishes_it(open_gateway, tm
     shutil.move(tmp_path / "elsewhere", tmp_path / "model")
     assert gateway.run("index", "--rebuild").stdout == "1 documents are indexed.\n"
     assert not search(gateway, "gout")["vectors_pending"]
+
+
+def test_a_sweep_looks_only_at_what_was_deleted(gateway):
+    indexed(gateway, patient(), note("kept", "Has asthma."), note("gone", "Has asthma.\n\nGout."))
+    assert stored(gateway, tables.loose_digests.c.digest) == []
+    gateway.load(deletion("DocumentReference/gone"))
+    assert digest_of("Gout.") in stored(gateway, tables.loose_digests.c.digest)
+    index_new(gateway.site, embed=True)
+    assert stored(gateway, tables.loose_digests.c.digest) == []
+    assert stored(gateway, tables.vectors.c.digest) == sorted(
+        map(digest_of, ["Has asthma.", "asthma"])
+    )
+    assert stored(gateway, tables.mentions.c.concept) == ["asthma"]
+
+
+@sqlite_only
+def test_only_a_changed_charts_vectors_are_read_again(gateway, monkeypatch):
+    other = [patient("p2"), note("n", "Gout.", subject="Patient/p2")]
+    indexed(gateway, patient(), *many_notes(3), *other)
+    candidates, embedder = (
+        Candidates(gateway.site.database, "default"),
+        fetched_embedder(gateway.site),
+    )
+
+    def nearest():
+        return next(candidates.by_vector(embedder.name, bytes(embedder(["garden"])[0])))
+
+    nearest()
+    read, pack = [], index_candidates._packed
+    monkeypatch.setattr(index_candidates, "_packed", lambda rows: read.extend(rows) or pack(read))
+    indexed(gateway, note("n", "Allotment.", subject="Patient/p2"))
+    assert nearest() == nearest() == ("p2", digest_of("Allotment.")) and len(read) == 1
+
+
+def test_reference_material_is_embedded_on_all_cores_and_resumes(gateway, monkeypatch):
+    monkeypatch.setattr("medgate.ingest.indexing._BATCH_PASSAGES", 30)
+    monkeypatch.setattr("os.cpu_count", lambda: 3)
+    articles = [{name: one[name] for name in one if name != "subject"} for one in many_notes(30)]
+    indexed(gateway, *articles, embed=False)
+    worker, embedder = indexer(gateway.site, "default"), fetched_embedder(gateway.site)
+    embedded, together, embed = [], threading.Barrier(3, timeout=30), Embedder._embed
+
+    def counted(me, text):
+        embedded.append(text)
+        if len(embedded) <= together.parties:
+            together.wait()
+        return embed(me, text)
+
+    monkeypatch.setattr(Embedder, "_embed", counted)
+    with pytest.raises(ZeroDivisionError):
+        worker.embed(worker.index.outdated(embedder.name)[-1], embedder, lambda _: 1 / 0)
+    assert gateway.site.searcher.progress("default").vectors_pending == 20
+    index_new(gateway.site, embed=True)
+    assert gateway.site.searcher.progress("default").vectors_pending == 0
+    assert len(embedded) == len(set(embedded))

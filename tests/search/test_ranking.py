@@ -184,10 +184,113 @@ def test_a_denied_entity_says_so_and_has_no_relationship():
     graph = ENGINE.graph(chart_of(*STORY))
     [rash] = graph.traverse(ids_in(graph)["rash"]).entities
     assert (rash.affirmed, rash.denied) == (0, 1)
-    assert concepts(graph.whole(["MEDICATION"])) == ["aspirin", "metformin"]
+    assert concepts(graph.whole(["Medication"])) == ["aspirin", "metformin"]
 
 
 def test_an_entity_of_one_chart_is_unknown_in_another():
     theirs = ids_in(ENGINE.graph(chart_of(*STORY, handle="b" * 32)))["metformin"]
     with pytest.raises(NotFoundError):
         ENGINE.graph(chart_of(*STORY)).traverse(theirs)
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("shortness of breath", [0]),
+        ("PE", [1]),
+        ("blood thinners", [2]),
+        ("hepatitis A", [4, 3]),
+        ("chest pain", [7, 5, 6]),
+    ],
+)
+def test_a_thing_is_found_under_its_other_names(query, expected):
+    chart = chart_of(
+        "Denies SOB.",
+        "CT shows a pulmonary embolism.",
+        "Started Eliquis.",
+        "Hepatitis B.",
+        "Had hepatitis A as a student.",
+        "No chest pain.",
+        "The chest is clear.",
+        "Since Monday he has had a dull pain in his chest.",
+    )
+    assert ranked(chart, query) == expected
+
+
+def test_a_word_finds_its_longer_and_shorter_forms_after_itself():
+    chart = chart_of("Cardiomyopathic changes.", "Cardiomyopathy.", "Cardiology.")
+    assert ranked(chart, "cardiomyo", methods=["text"]) == [1, 0]
+    assert ranked(chart, "cardiomyopathy", methods=["text"]) == [1, 0]
+
+
+def test_affirming_under_a_synonym_beats_denying_in_the_words_asked():
+    affirmed = [f"Heart attack number {number}." for number in range(12)]
+    assert ranked(chart_of("No MI.", *affirmed), "MI", limit=20)[-1] == 0
+
+
+ROUTINE = "The patient was seen in the clinic today together with her daughter. "
+FILM = "A chest X-ray was obtained and reviewed with the radiologist. "
+ASTHMA = "Asthma since childhood, and her asthma is worse in the spring. "
+
+
+@pytest.mark.parametrize(
+    ("newer", "older", "query", "shown"),
+    [
+        (ROUTINE + "No heart attack.", ROUTINE + "Heart attack in May.", "MI", "in May"),
+        (FILM + "Clear.", FILM + "New 3 cm mass.", "chest x-ray", "mass"),
+        (
+            f"Day 2. {ASTHMA}",
+            f"Day 1. {ASTHMA}\n\n{ROUTINE * 3}She was ventilated for asthma.",
+            "asthma",
+            "ventilated",
+        ),
+    ],
+    ids=["a synonym differs", "the result follows", "another passage is new"],
+)
+def test_copied_text_hides_no_note_that_says_more(newer, older, query, shown):
+    results = ENGINE.search([chart_of(newer, older)], query).results
+    assert sorted(one.document_id for one in results) == ["0", "1"]
+    assert not any(one.copies for one in results)
+    assert any(shown in one.passage.text for one in results)
+
+
+def test_the_graph_abstains_from_a_statement_that_only_touches_on_entities():
+    others = [f"Entry {number}." for number in range(9)]
+    chart = chart_of("Gout and asthma.", "Interleukin signalling.", *others)
+    claim = "interleukin signalling in gout and asthma"
+    assert ranked(chart, claim, methods=["graph"]) == []
+    assert ranked(chart, "signalling in gout and asthma", methods=["graph"]) == [0]
+
+
+def test_one_long_paragraph_is_read_under_its_title():
+    def contexts(*parts):
+        [note] = notes_of(chart_of("\n\n".join(parts)))
+        return {passage.context for passage, _ in note.passages} - {""}
+
+    assert contexts("Knee arthroscopy", ROUTINE * 20) == {"Knee arthroscopy"}
+    assert not contexts("2024-03-04", ROUTINE * 20)
+    assert not contexts("Knee arthroscopy", ASTHMA, ROUTINE * 20)
+
+
+@pytest.mark.parametrize(
+    ("types", "expected"),
+    [
+        (["CT"], [0]),
+        (["letters", "documentreference"], [0, 1]),
+        (["Letters"], [1]),
+        (["http://loinc.org|24627-2"], [0]),
+        ([" "], []),
+    ],
+)
+def test_a_type_is_matched_by_whole_words(types, expected):
+    chart = chart_of("Cough A.", "Cough B.")
+    scan, letter = chart.resources.values()
+    scan["type"] = {"text": "Chest CT", "coding": [{"code": "24627-2"}]}
+    letter["type"] = {"text": "Doctor's letter"}
+    assert sorted(ranked(chart, "cough", filters=Filters(types=types))) == expected
+
+
+def test_dates_in_the_wrong_order_are_refused():
+    assert Filters(since="2024-06-15", until="2024")
+    with pytest.raises(InvalidInputError, match="later"):
+        Filters(since="2025", until="2024-06")

@@ -33,7 +33,7 @@ def search(
     """Search notes and reference material by meaning, words and entities."""
     from medgate.cli.validation import validated
     from medgate.cli.wiring import Site
-    from medgate.search.model import Filters
+    from medgate.search.model import NO_WORDS, Filters
 
     given = {"since": since, "until": until, "types": types or ()}
     filters, site = validated(Filters, given, "A filter"), Site()
@@ -42,6 +42,8 @@ def search(
         show_json_lines([found])
     else:
         show("\n\n".join(map(_result, found.results)) or "Nothing was found.")
+    if found.is_by_meaning_alone:
+        tell(NO_WORDS)
     if found.unread:
         tell(f"{found.unread:,} attachments could not be read, and were not searched.")
     if found.vectors_pending or found.charts_pending:

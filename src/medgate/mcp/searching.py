@@ -13,7 +13,7 @@ from medgate.mcp import arguments
 from medgate.mcp.call import Call
 from medgate.mcp.rows import Data
 from medgate.search.engine import Engine
-from medgate.search.model import Filters, Results, Subgraph
+from medgate.search.model import NO_WORDS, Filters, Results, Subgraph
 from medgate.search.passages import DOCUMENT_TYPES
 
 _camel = cache(alias_generators.to_camel)
@@ -88,7 +88,8 @@ def _found(found: Results, asked: arguments.Search) -> Data:
         ]
         del result["content"], result["contentTruncated"]
     is_pending = found.vectors_pending or found.charts_pending
-    return {"caveats": [_PENDING] * is_pending + [_UNREAD] * bool(found.unread), "results": results}
+    caveats = {_PENDING: is_pending, _UNREAD: found.unread, NO_WORDS: found.is_by_meaning_alone}
+    return {"caveats": [one for one, holds in caveats.items() if holds], "results": results}
 
 
 def _in_camel_case(value: Any) -> Any:

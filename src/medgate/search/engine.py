@@ -8,6 +8,7 @@ import numpy as np
 
 from medgate.extract import Extractor
 from medgate.fhir.chart import Chart
+from medgate.search.copies import Matches
 from medgate.search.embedding import Embedder
 from medgate.search.entity_graph import EntityGraph
 from medgate.search.fusion import fuse
@@ -16,7 +17,7 @@ from medgate.search.index import ChartIndex
 from medgate.search.model import EVERYTHING, METHODS, Filters, Method, Results, Subgraph
 from medgate.search.passages import notes_of, unread_in
 from medgate.search.query import Query, read_query
-from medgate.search.rankers import Pool, Scored, by_text, by_vector, in_sense
+from medgate.search.rankers import Pool, Scored, by_text, by_vector, in_sense, weights_of
 from medgate.search.reader import Reader
 from medgate.search.results import result_of
 
@@ -58,24 +59,26 @@ class Engine:
         if not (charts := [chart for chart in charts if notes_of(chart)]):
             return told([], vectors_pending=False)
         pool = Pool([self.index(chart) for chart in charts], filters)
-        text, weights = by_text(pool, asked)
+        weights = weights_of(pool, asked.words)
         evidence = by_graph(pool, asked, weights)
+        text, covered = by_text(pool, weights, evidence.synonyms if "graph" in methods else {})
         both: dict[Method, Scored] = {"text": text, "graph": evidence.scored}
         rankers = {method: scored for method, scored in both.items() if method in methods}
         ready = [False] * len(charts)
         if "vector" in methods and (embedder := self.reader.embedder()):
-            ready, vector = (
-                self._embed(embedder, charts),
-                embedder([asked.text])[0].astype(np.float32),
-            )
-            rankers["vector"] = by_vector(pool, vector, ready, list(rankers.values()))
+            ready, vector = self._embed(embedder, charts), embedder([asked.text])[0]
+            hints = list(rankers.values())
+            rankers["vector"], cosines = by_vector(pool, vector.astype(np.float32), ready, hints)
             if "text" in methods and all(ready):
-                rankers["text"] = in_sense(text, by_vector(pool, vector, ready))
+                rankers["text"] = in_sense(text, cosines)
         stances = evidence.stances * ("graph" in methods)
-        hits = fuse(pool, asked, rankers, stances, limit) if rankers else []
+        terms = {index: {*asked.words, *met} for index, met in evidence.concepts.items()}
+        matches = Matches(terms, covered + evidence.scored.passages)
+        hits = fuse(pool, matches, rankers, stances, limit) if rankers else []
         results = [
-            result_of(charts[hit.chart], pool.indexes[hit.chart], hit, evidence.concepts)
+            result_of(charts[hit.chart], index, hit, evidence.concepts[index])
             for hit in hits
+            for index in [pool.indexes[hit.chart]]
         ]
         return told(results, vectors_pending="vector" in methods and not all(ready))
 

@@ -29,7 +29,7 @@ class EntityGraph:
 
     def whole(self, types: Collection[str] = (), min_confidence: float = 0) -> Subgraph:
         """The most mentioned first."""
-        mentions = self._index.mentions
+        mentions, types = self._index.mentions, {one.upper() for one in types}
         kept = [
             concept
             for concept in sorted(mentions, key=lambda one: (-len(mentions[one]), one))
@@ -39,6 +39,7 @@ class EntityGraph:
         return self._subgraph(dict.fromkeys(kept, Step(0, 1.0)))
 
     def traverse(self, entity_id: str, types: Collection[str] = (), max_depth: int = 2) -> Subgraph:
+        types = {one.upper() for one in types}
         return self._subgraph(self._walk({self._named(entity_id): 1.0}, types, max_depth), types)
 
     def path(self, source_id: str, target_id: str, max_depth: int = 4) -> Subgraph:

@@ -1,10 +1,11 @@
 """One chart's passages, words and entities, arranged for search."""
 
-from array import array
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from functools import cached_property, lru_cache, partial
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
 from hashlib import blake2b
+from itertools import chain, count
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,12 +13,14 @@ from numpy.typing import NDArray
 
 from medgate.extract import Entity, Extraction, Relationship
 from medgate.fhir.chart import Chart
-from medgate.search.passages import Passage, notes_of, sentences
+from medgate.search.passages import Passage, notes_of, sentence_spans, sentences
 from medgate.search.words import stems
 
 Stance = Literal["affirmed", "denied", "of_others"]
 Numbers = NDArray[np.intp]
 Scores = NDArray[np.float64]
+
+_SHORTEST_ROOT = 5
 
 
 class Edge(NamedTuple):
@@ -34,6 +37,15 @@ class Statement(NamedTuple):
     relationship: Relationship
 
 
+class Sentence(NamedTuple):
+    text: str
+    terms: frozenset[str]
+    """Its stems and concepts."""
+    is_clinical: bool
+    """It names an entity other than a time."""
+    starts_line: bool
+
+
 def stance_of(entity: Entity) -> Stance:
     if entity.experiencer != "patient":
         return "of_others"
@@ -47,6 +59,35 @@ def concept_term(concept: str, stance: Stance) -> str:
 @lru_cache(maxsize=1 << 16)
 def stems_of_concept(concept: str) -> frozenset[str]:
     return frozenset(stems(concept))
+
+
+class Words:
+    """Where each stem stands. The stems are sorted, so those with one root lie together."""
+
+    def __init__(self, passages: list[Passage]) -> None:
+        written = [stems(passage.text) for passage in passages]
+        self.lengths: Numbers = np.fromiter(map(len, written), np.intp)
+        self.stems = sorted(set(chain.from_iterable(written)))
+        places = dict(zip(self.stems, count()))
+        numbers = np.fromiter(map(places.__getitem__, chain.from_iterable(written)), np.intp)
+        self._passages = np.arange(len(written), dtype=np.intc).repeat(self.lengths)
+        self._passages = self._passages[numbers.argsort()]
+        self._starts = np.bincount(numbers + 1, minlength=1).cumsum()
+
+    def occurrences(self, stem: str) -> NDArray[np.intc]:
+        """A passage's number for each time that it has the word."""
+        return self._between(stem, stem + "\0")
+
+    def kin(self, stem: str) -> NDArray[np.intc]:
+        """The same for words that extend it or cut it short, as "osteoporotic" does "osteopor"."""
+        if len(stem) < _SHORTEST_ROOT or not stem.isalpha():
+            return self._passages[:0]
+        roots = (self.occurrences(stem[:end]) for end in range(_SHORTEST_ROOT, len(stem)))
+        return np.concatenate([self._between(stem + "\0", stem + "\uffff"), *roots])
+
+    def _between(self, first: str, after: str) -> NDArray[np.intc]:
+        start, end = bisect_left(self.stems, first), bisect_left(self.stems, after)
+        return self._passages[self._starts[start] : self._starts[end]]
 
 
 class ChartIndex:
@@ -71,52 +112,47 @@ class ChartIndex:
         """Whether the store is known to be done with its vectors."""
         self.mentions: dict[str, list[tuple[int, Entity]]] = {}
         """By concept, each with its passage."""
-        self._postings: dict[str, array[int]] = defaultdict(partial(array, "i"))
-        self._sentences: dict[int, list[tuple[str, frozenset[str]]]] = {}
-        lengths = []
-        for number, passage in enumerate(self.passages):
-            lengths.append(len(words := stems(passage.text)))
-            for word in words:
-                self._postings[word].append(number)
-            for entity in self.entities_in(number):
+        self.words = Words(self.passages)
+        self.entities = [
+            [one for one in extractions[section].entities if start <= one.start < end]
+            for section, start, end, _ in self.passages
+        ]
+        """Those of each passage."""
+        for number, entities in enumerate(self.entities):
+            for entity in entities:
                 self.mentions.setdefault(entity.concept, []).append((number, entity))
-        self.lengths: Scores = np.array(lengths, np.float64)
-
-    def occurrences(self, stem: str) -> NDArray[np.intc]:
-        """A passage's number for each time that it has the word."""
-        return np.frombuffer(self._postings.get(stem, b""), np.intc)
+        self._sentences: dict[int, list[Sentence]] = {}
 
     def passages_with(self, term: str) -> set[int]:
         """Those that hold a stem, or a concept with a stance."""
         stance, _, concept = term.partition(" ")
         if not concept:
-            return set(self._postings.get(term, ()))
+            return set(self.words.occurrences(term).tolist())
         return {at for at, one in self.mentions.get(concept, ()) if stance_of(one) == stance}
 
     def terms(self) -> dict[str, int]:
         """How many passages hold each."""
         mentioned = (one for mentions in self.mentions.values() for _, one in mentions)
         stated = {concept_term(one.concept, stance_of(one)) for one in mentioned}
-        return {term: len(self.passages_with(term)) for term in (*self._postings, *stated)}
+        return {term: len(self.passages_with(term)) for term in (*self.words.stems, *stated)}
 
-    def entities_in(self, number: int) -> list[Entity]:
-        section, start, end, _ = self.passages[number]
-        return [one for one in self._extractions[section].entities if start <= one.start < end]
-
-    def statements_in(self, number: int) -> Iterator[tuple[Edge, Statement]]:
-        """What a passage says of relatives is not the patient's, and makes no edge."""
-        section, start, end, _ = self.passages[number]
-        found = self._extractions[section]
-        for stated in found.relationships:
-            source, target = found.entities[stated.source], found.entities[stated.target]
-            if start <= source.start < end and source.experiencer == "patient":
-                yield Edge(source.concept, stated.type, target.concept), Statement(number, stated)
+    @cached_property
+    def statements(self) -> list[dict[Edge, Statement]]:
+        """Each passage's. What it says of relatives is not the patient's, and makes no edge."""
+        statements: list[dict[Edge, Statement]] = [{} for _ in self.passages]
+        for number, (section, start, end, _) in enumerate(self.passages):
+            found = self._extractions[section]
+            for stated in found.relationships:
+                source, target = found.entities[stated.source], found.entities[stated.target]
+                if start <= source.start < end and source.experiencer == "patient":
+                    edge = Edge(source.concept, stated.type, target.concept)
+                    statements[number][edge] = Statement(number, stated)
+        return statements
 
     @cached_property
     def edges(self) -> dict[Edge, Statement]:
         """Each with its newest statement."""
-        oldest_first = reversed(range(len(self.passages)))
-        return dict(stated for number in oldest_first for stated in self.statements_in(number))
+        return dict(chain.from_iterable(map(dict.items, reversed(self.statements))))
 
     @cached_property
     def edges_at(self) -> dict[str, list[Edge]]:
@@ -139,10 +175,27 @@ class ChartIndex:
                 found[word].append(concept)
         return dict(found)
 
-    def sentences_in(self, number: int) -> list[tuple[str, frozenset[str]]]:
+    @cached_property
+    def has_repeats(self) -> NDArray[np.bool_]:
+        """Which passages share a sentence with another. Articles are no copies of each other."""
+        written = [[] if self.is_library else sentences(one.text) for one in self.passages]
+        counts = Counter(chain.from_iterable(written))
+        repeated = {text for text, times in counts.items() if times > 1}
+        return np.array([not repeated.isdisjoint(texts) for texts in written], np.bool_)
+
+    def sentences_in(self, number: int) -> list[Sentence]:
         if number not in self._sentences:
-            written = sentences(self.passages[number].text)
-            self._sentences[number] = [(text, frozenset(stems(text))) for text in written]
+            passage, found, last = self.passages[number], [], 0
+            for start, end in sentence_spans(text := passage.text):
+                span = range(passage.start + start, passage.start + end)
+                named = [one for one in self.entities[number] if one.start in span]
+                terms = frozenset([*stems(text[start:end]), *(one.concept for one in named)])
+                is_clinical = any(one.type != "TEMPORAL" for one in named)
+                found.append(
+                    Sentence(text[start:end], terms, is_clinical, "\n" in text[last:start])
+                )
+                last = end
+            self._sentences[number] = found
         return self._sentences[number]
 
     def entity_id(self, concept: str) -> str:

@@ -1,10 +1,13 @@
 """What a search takes and gives."""
 
+import re
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from functools import lru_cache
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from medgate.errors import InvalidInputError
 from medgate.extract.model import Experiencer
 from medgate.fhir.dates import moment
 from medgate.fhir.facts import Fact
@@ -13,6 +16,7 @@ Method = Literal["vector", "text", "graph"]
 METHODS: tuple[Method, ...] = ("vector", "text", "graph")
 MOST_RESULTS = 100
 DEEPEST = 6
+NO_WORDS = "None of these has the words of the query. They are only the nearest in meaning."
 
 
 def _on_the_calendar(written: str) -> str:
@@ -33,20 +37,39 @@ class Filters(BaseModel):
     types: tuple[str, ...] = ()
     """Resource types, codes of a document's type, or words of its name."""
 
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.since and self.until and self.since[: len(self.until)] > self.until:
+            raise InvalidInputError("`since` is later than `until`.")
+        return self
+
     def allow(self, fact: Fact) -> bool:
         if self.since or self.until:
             day, since, until = fact.date, self.since or "", self.until or ""
             if not day or day < since[: len(day)] or day[: len(until)] > until:
                 return False
-        names = " ".join([fact.name, *fact.synonyms, fact["description"]]).casefold()
-        exact = (fact.key.partition("/")[0], *fact.codes)
-        return not self.types or any(one in exact or one.casefold() in names for one in self.types)
+        if not self.types:
+            return True
+        exact = (fact.key.partition("/")[0].casefold(), *map(str.casefold, fact.codes))
+        names = [_words(name) for name in (fact.name, *fact.synonyms, fact["description"])]
+        return any(
+            one.casefold().rpartition("|")[2] in exact
+            or any(_words(one) and _words(one) <= name for name in names)
+            for one in self.types
+        )
+
+
+@lru_cache(maxsize=1 << 12)
+def _words(name: str) -> frozenset[str]:
+    """Whole ones, since a CT is no letter from a doctor."""
+    return frozenset(word.removesuffix("s") for word in re.findall(r"\w+", name.casefold()))
 
 
 EVERYTHING = Filters()
 
 
-@dataclass(frozen=True, slots=True)
+# A reply holds hundreds of these, and frozen ones take five times as long to make.
+@dataclass(slots=True)
 class Mention:
     entity_id: str
     """The same for all mentions of a concept in one chart, and for no other chart's."""
@@ -65,7 +88,7 @@ class Mention:
     """Whether the query names it, or the graph led from the query to it."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Citation:
     document_id: str
     pdf: str
@@ -73,7 +96,7 @@ class Citation:
     title: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Link:
     """A relationship, with the newest sentence that states it."""
 
@@ -87,7 +110,7 @@ class Link:
     citation: Citation
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Quote:
     text: str
     pdf: str
@@ -95,7 +118,7 @@ class Quote:
     title: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Metadata:
     patient_id: str | None
     patient_name: str
@@ -106,7 +129,7 @@ class Metadata:
     """It is about no patient."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Result:
     document_id: str
     content: str
@@ -126,7 +149,7 @@ class Result:
     metadata: Metadata
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Results:
     results: list[Result]
     vectors_pending: bool
@@ -136,8 +159,13 @@ class Results:
     unread: int
     """Attachments in the charts searched whose text could not be read, or not all of it."""
 
+    @property
+    def is_by_meaning_alone(self) -> bool:
+        """No result has a word or an entity of the query, so all may be beside the point."""
+        return {method for one in self.results for method in one.source_methods} == {"vector"}
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(slots=True)
 class Concept:
     """An entity of one chart: every mention that shares a concept."""
 
@@ -157,7 +185,7 @@ class Concept:
     """The product of their confidences."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Subgraph:
     entities: list[Concept]
     relationships: list[Link]

@@ -28,6 +28,7 @@ _SHORT_FORMS = ("[A-Z]", "[DMJS]r", "Ms", "Mrs", "[MS]t", "Prof", "No", "vs")
 _NO_TITLE = "".join(rf"(?<!\b{short}\.)" for short in _SHORT_FORMS)
 _SENTENCE_START = re.compile(rf"(?<=[.!?]){_NO_TITLE}\s+(?=[^a-z\s])|\n[ \t]*(?=[^a-z\s])")
 _WORD_START = re.compile(r"\s+")
+_PHRASE = re.compile(r"[^\W\d]{2} [^\W\d]{2}")
 _HAS_WORD = re.compile(r"[^\W_]")
 
 
@@ -73,8 +74,7 @@ def notes_of(chart: Chart) -> list[Note]:
         if key.partition("/")[0] not in DOCUMENT_TYPES:
             continue
         sections = list(_sections_of(chart, fact))
-        # An article's title says what each of its passages is about. A note's does not.
-        title = _opening(sections[0][0]) if sections and chart.patient_id is None else ""
+        title = _title(sections, chart.patient_id is None)
         if passages := [(one, place) for text, place in sections for one in cut(text, title)]:
             notes.append(Note(fact, passages))
     return notes
@@ -90,6 +90,11 @@ def sentences(text: str) -> list[str]:
     return _SENTENCE_START.split(text)
 
 
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    gaps = [edge for gap in _SENTENCE_START.finditer(text) for edge in gap.span()]
+    return list(zip([0, *gaps[1::2]], [*gaps[::2], len(text)], strict=True))
+
+
 def _sections_of(chart: Chart, fact: Fact) -> Iterator[tuple[str, Place]]:
     documents = chart.documents.get(fact.key, ())
     opening = next((page[:2000] for document in documents for page in document.pages), "")
@@ -102,6 +107,17 @@ def _sections_of(chart: Chart, fact: Fact) -> Iterator[tuple[str, Place]]:
             for start, end in _paragraphs(page):
                 if _HAS_WORD.search(page, start, end):
                     yield page[start:end], Place(attachment, number, start)
+
+
+def _title(sections: list[tuple[str, Place]], is_article: bool) -> str:
+    """What all of a document is about. A note of several paragraphs has no one topic."""
+    body = [text for text, place in sections if place.attachment is not None]
+    if is_article:
+        return _opening(sections[0][0]) if sections else ""
+    if 0 < len(body) <= 2 and len(body[-1]) > _USUAL_PASSAGE:
+        opening = _opening(sections[0][0])
+        return opening if _PHRASE.search(opening) else ""
+    return ""
 
 
 def _paragraphs(page: str) -> Iterator[tuple[int, int]]:

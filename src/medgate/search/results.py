@@ -10,18 +10,16 @@ from medgate.graph.sources import document_source, record_source, title_of
 from medgate.search.fusion import Hit
 from medgate.search.index import ChartIndex, Edge, Statement
 from medgate.search.model import Citation, Link, Mention, Metadata, Quote, Result
-from medgate.search.passages import Note
+from medgate.search.passages import Note, Passage
 
 LONGEST_CONTENT = 20_000
 _MOST_COPIES = 100
 
 
-def result_of(
-    chart: Chart, index: ChartIndex, hit: Hit, matched: Collection[tuple[ChartIndex, str]]
-) -> Result:
+def result_of(chart: Chart, index: ChartIndex, hit: Hit, matched: Collection[str]) -> Result:
     note, passage = index.notes[hit.note], index.passages[hit.passage]
-    found = [(one, (index, one.concept) in matched) for one in index.entities_in(hit.passage)]
-    first = next((one.start for one, is_matched in found if is_matched), passage.start)
+    found = index.entities[hit.passage]
+    first = next((one.start for one in found if one.concept in matched), passage.start)
     cited = citation_of(chart, index, hit.passage, first, hit.note)
     content = _content(chart, note)
     patient = (
@@ -37,10 +35,10 @@ def result_of(
         rrf_score=hit.rrf_score,
         source_methods=hit.methods,
         passage=Quote(passage.text, cited.pdf, cited.page, cited.title),
-        entities=[_mention(index, hit.passage, *one) for one in found],
+        entities=[_mention(index, passage, one, one.concept in matched) for one in found],
         relationships=[
             link_of(index, edge, stated, cited)
-            for edge, stated in dict(index.statements_in(hit.passage)).items()
+            for edge, stated in index.statements[hit.passage].items()
             if is_shown(edge)
         ],
         copies=[_id_of(index.notes[one]) for one in hit.copies[:_MOST_COPIES]],
@@ -91,8 +89,8 @@ def _content(chart: Chart, note: Note) -> str:
     return "\n\n".join(pages or prose)
 
 
-def _mention(index: ChartIndex, passage: int, entity: Entity, matched: bool) -> Mention:
-    _, start, end, _ = index.passages[passage]
+def _mention(index: ChartIndex, passage: Passage, entity: Entity, matched: bool) -> Mention:
+    _, start, end, _ = passage
     return Mention(
         index.entity_id(entity.concept),
         entity.text[: end - entity.start],

@@ -15,12 +15,17 @@ _COMMON = """a about an and any anyone are as at be been being but by can could 
     our s she should so than that the their them then there these they this those to us was we were
     what when where whether which who whom whose why will with would you your"""
 _STOP_WORDS = frozenset(_COMMON.split())
+_LETTERED = "hepatitis hep vitamin vit influenza flu emophilia troponin protein type group stage"
+_AFTER_LETTERED = "|".join(f"(?<={word} .)" for word in _LETTERED.split())
+_NAMING_LETTER = re.compile(rf" [ais]\b(?:{_AFTER_LETTERED})")
 
 
 def stems(text: str) -> list[str]:
     if not text.isascii():
         text = _ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold().translate(_GREEK)
-    return list(filter(None, map(_stem, _WORD.findall(text.casefold()))))
+    # The A of hepatitis A is no stop word. NFKD has left no other such mark.
+    marked = _NAMING_LETTER.sub(lambda letter: f"{letter[0]}ª", text.casefold())
+    return list(filter(None, map(_stem, _WORD.findall(marked))))
 
 
 @lru_cache(maxsize=1 << 18)

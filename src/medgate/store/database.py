@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError, TimeoutError
 
 from medgate.errors import MedGateError
 
-SCHEMA_REVISION = "0006"
+SCHEMA_REVISION = "0007"
 STORE_FILE = "medgate.db"
 BUSY_SECONDS = 30
 _VALUES_PER_QUERY = 900

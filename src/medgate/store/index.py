@@ -100,10 +100,11 @@ class StoredIndex:
     def extractions(self, sections: Collection[str]) -> dict[str, Extraction]:
         texts = {digest_of(text, self.recipe): text for text in sections}
         with self.database.reading() as connection:
-            held = [digest for (digest,) in each(connection, HELD, texts, tenant=self.tenant)]
             rows = defaultdict(list)
-            for row in each(connection, _MENTIONS, held, tenant=self.tenant):
+            for row in each(connection, _MENTIONS, texts, tenant=self.tenant):
                 rows[row[0]].append(row)
+            blank = each(connection, HELD, texts.keys() - rows.keys(), tenant=self.tenant)
+            held = [*rows, *(digest for (digest,) in blank)]
         return {texts[digest]: _extraction(texts[digest], rows[digest]) for digest in held}
 
     def vectors(self, model: str, texts: Collection[str]) -> dict[str, bytes]:

@@ -1,8 +1,10 @@
 """Which charts may answer a query. This knows nothing of consent, so it only ever proposes."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import islice
 from math import log1p
 from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +19,22 @@ from medgate.store.index_tables import (
     passages,
     vectors,
 )
+from medgate.store.resolver import AnyRow
 
 _NEAREST = 300
 _RESCORED = 1500
+_MOST_GROWTH = 1.25
 _SATURATION = 0.25
 _VECTORS = select(vectors.c.digest, vectors.c.vector).where(vectors.c.in_chart)
 _VECTORS = _VECTORS.filter_by(tenant=bindparam("tenant"), model=bindparam("model"))
+_OF_CHARTS = _VECTORS.where(
+    vectors.c.digest.in_(
+        select(passages.c.digest)
+        .join(indexed_documents)
+        .where(indexed_documents.c.tenant == bindparam("tenant"))
+        .where(indexed_documents.c.chart.in_(VALUES))
+    )
+)
 _HOLDERS = (
     select(indexed_charts.c.patient_id, indexed_charts.c.number)
     .select_from(passages.join(indexed_documents).join(indexed_charts))
@@ -36,10 +48,22 @@ def score_of(weights: Mapping[str, float], counts: Mapping[str, int]) -> float:
     return sum(weights[term] * counts[term] / (counts[term] + _SATURATION) for term in weights)
 
 
+class _Signs(NamedTuple):
+    """One bit of each dimension of a model's vectors. Some may since have been deleted."""
+
+    state: tuple[object, ...]
+    charts: frozenset[tuple[object, ...]]
+    """Each chart's number, and the version of it that is held."""
+    digests: NDArray[np.uint8]
+    bits: NDArray[np.uint64]
+    loaded: int
+    """How many there were when all were last read."""
+
+
 class Candidates:
     def __init__(self, database: Database, tenant: str) -> None:
         self._database, self._tenant = database, tenant
-        self._signs: tuple[object, NDArray[np.uint8], NDArray[np.uint64]] | None = None
+        self._signs: _Signs | None = None
         self._lock = Lock()
 
     def weights(self, terms: Collection[str]) -> dict[str, float]:
@@ -90,32 +114,40 @@ class Candidates:
         self, connection: Connection, model: str, asked: NDArray[np.float16]
     ) -> list[bytes]:
         """Compares one bit of each dimension in memory, and then the likeliest in full."""
-        digests, signs = self._all_signs(connection, model)
-        differences = np.bitwise_count(signs ^ np.packbits(asked > 0).view(np.uint64)).sum(axis=1)
-        likely = map(
-            bytes, digests[np.argsort(differences.astype(np.int16), stable=True)[:_RESCORED]]
-        )
+        with self._lock:
+            self._signs = signs = self._current_signs(connection, model)
+        differences = np.bitwise_count(signs.bits ^ np.packbits(asked > 0).view(np.uint64))
+        order = np.argsort(differences.sum(axis=1, dtype=np.int16), stable=True)
+        likely = dict.fromkeys(map(bytes, signs.digests[order[:_RESCORED]]))
         query = _VECTORS.where(vectors.c.digest.in_(VALUES))
-        rows = list(each(connection, query, list(likely), tenant=self._tenant, model=model))
+        rows = list(each(connection, query, likely, tenant=self._tenant, model=model))
         whole = np.frombuffer(b"".join(row.vector for row in rows), np.float16)
         cosines = whole.reshape(-1, len(asked)).astype(np.float32) @ asked.astype(np.float32)
         return [rows[at].digest for at in np.argsort(-cosines, stable=True)[:_NEAREST]]
 
-    def _all_signs(
-        self, connection: Connection, model: str
-    ) -> tuple[NDArray[np.uint8], NDArray[np.uint64]]:
-        seen = indexed_charts.c
-        state = select(func.count(), func.sum(seen.revision))
-        state = state.filter_by(tenant=self._tenant, model=model).where(seen.patient_id != "")
-        version = model, tuple(connection.execute(state).one())
-        with self._lock:
-            if self._signs is None or self._signs[0] != version:
-                digests, signs = bytearray(), bytearray()
-                rows = connection.execute(_VECTORS, {"tenant": self._tenant, "model": model})
-                for some in rows.partitions(10_000):
-                    digests += b"".join(row[0] for row in some)
-                    halves = np.frombuffer(b"".join(row[1] for row in some), np.int16)
-                    signs += np.packbits(halves > 0).tobytes()
-                packed = np.frombuffer(signs, np.uint64).reshape(-1, 6)
-                self._signs = version, np.frombuffer(digests, np.uint8).reshape(-1, 16), packed
-            return self._signs[1:]
+    def _current_signs(self, connection: Connection, model: str) -> _Signs:
+        """Only the charts that changed are read, until the list has grown by a quarter."""
+        seen, old, given = indexed_charts.c, self._signs, {"tenant": self._tenant, "model": model}
+        versions = select(*seen["number", "patient_id", "revision", "shared_revision", "recipe"])
+        versions = versions.filter_by(**given).where(seen.patient_id != "")
+        sums = func.count(), *map(func.sum, seen["number", "revision", "shared_revision"])
+        state = model, *connection.execute(versions.with_only_columns(*sums)).one()
+        if old and old.state == state:
+            return old
+        charts = frozenset(map(tuple, connection.execute(versions)))
+        if old and old.state[0] == model and len(old.bits) <= old.loaded * _MOST_GROWTH:
+            changed = [number for number, *_ in charts - old.charts]
+            digests, bits = _packed(each(connection, _OF_CHARTS, changed, **given))
+            digests, bits = np.vstack([old.digests, digests]), np.vstack([old.bits, bits])
+            return _Signs(state, charts, digests, bits, old.loaded)
+        digests, bits = _packed(connection.execute(_VECTORS, given))
+        return _Signs(state, charts, digests, bits, len(bits))
+
+
+def _packed(rows: Iterable[AnyRow]) -> tuple[NDArray[np.uint8], NDArray[np.uint64]]:
+    digests, bits, left = bytearray(), bytearray(), iter(rows)
+    while some := list(islice(left, 10_000)):
+        digests += b"".join(row[0] for row in some)
+        bits += np.packbits(np.frombuffer(b"".join(row[1] for row in some), np.int16) > 0).tobytes()
+    packed = np.frombuffer(bits, np.uint64).reshape(-1, 6)
+    return np.frombuffer(digests, np.uint8).reshape(-1, 16), packed

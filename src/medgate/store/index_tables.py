@@ -159,6 +159,9 @@ mentions = _narrow(
     Column("links", JSON(none_as_null=True)),
 )
 
+# Triggers put here the digest of each passage and entity that is deleted, until the next sweep.
+loose_digests = _narrow("loose_digests", Column("digest", LargeBinary, primary_key=True))
+
 vectors = table(
     "vectors",
     Column("digest", LargeBinary, primary_key=True),

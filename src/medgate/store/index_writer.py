@@ -26,6 +26,7 @@ from medgate.store.index_tables import (
     entities,
     indexed_charts,
     indexed_documents,
+    loose_digests,
     mentions,
     passages,
     relationships,
@@ -42,6 +43,7 @@ _HAS_VECTOR = select(vectors.c.digest).where(vectors.c.digest.in_(VALUES))
 _HAS_VECTOR = _HAS_VECTOR.filter_by(tenant=bindparam("tenant"), model=bindparam("model"))
 _KEY = indexed_documents.c.type + "/" + indexed_documents.c.id
 _NEVER = -1
+_SWEPT_AT_ONCE = 900
 
 
 class ChartChangedError(Exception):
@@ -190,22 +192,22 @@ class ChartWriter:
 
 def sweep(database: Database, tenant: str) -> None:
     """Delete the mentions and vectors of text that no document holds any more."""
-    for table in (mentions, vectors):
-        unheld = [
-            ~exists(
-                select(holder.c.digest)
-                .correlate(table)
-                .where(holder.c.tenant == tenant, holder.c.digest == table.c.digest)
-            )
-            for holder in (passages, entities)
-        ]
-        orphans = select(table.c.digest).filter_by(tenant=tenant).where(*unheld).distinct()
+    loose = select(loose_digests.c.digest).filter_by(tenant=tenant).limit(_SWEPT_AT_ONCE)
+    while True:
         with database.reading() as connection:
-            digests = connection.scalars(orphans).all()
-        for group in in_groups(digests):
-            with database.writing() as connection:
-                theirs = delete(table).filter_by(tenant=tenant).where(table.c.digest.in_(group))
-                connection.execute(theirs.where(*unheld))
+            if not (digests := connection.scalars(loose).all()):
+                return
+        with database.writing() as connection:
+            unheld = set(digests)
+            for holder in (passages, entities):
+                held = exists().where(
+                    holder.c.tenant == tenant, holder.c.digest == loose_digests.c.digest
+                )
+                asked = loose.where(loose_digests.c.digest.in_(digests), held)
+                unheld.difference_update(connection.scalars(asked))
+            for table, gone in ((mentions, unheld), (vectors, unheld), (loose_digests, digests)):
+                theirs = delete(table).filter_by(tenant=tenant)
+                connection.execute(theirs.where(table.c.digest.in_(gone)))
 
 
 def clear(database: Database, tenant: str) -> None:
