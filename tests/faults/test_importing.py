@@ -2,6 +2,7 @@
 
 import json
 import random
+from contextlib import ExitStack
 from itertools import count, cycle
 
 import pytest
@@ -12,7 +13,7 @@ from medgate.cli.search_wiring import index_new, stored_index
 from medgate.errors import MedGateError
 from medgate.ingest.importer import import_files
 from medgate.store.charts import StoredCharts
-from tests.faults.injection import FULL_CHECKPOINTS, KILL, Fault, drawn, kinds_for
+from tests.faults.injection import FULL_CHECKPOINTS, KILL, Fault, drawn, files_limited_to, kinds_for
 from tests.faults.kills import SMALL_BATCHES, killer
 from tests.faults.scale import SCALE, SEED
 from tests.faults.states import RECORDS, records_in, state_of
@@ -158,3 +159,17 @@ def test_so_do_kills(gateway, trials, tally):
                 tally[f"import: {KILL}"] += 1
                 trials.check_whole()
             trials.check_rerun()
+
+
+def test_a_full_temporary_folder_is_named_as_the_cause(gateway, tmp_path):
+    """An import's own notes go there once they outgrow their memory, as these addresses do."""
+    path = tmp_path / "linked.ndjson"
+    linked = [{"attachment": {"url": "Binary/" + "x" * 2000}}] * 50
+    path.write_text(ndjson(*(note(f"n{one}", "") | {"content": linked} for one in range(50))))
+
+    def fill(stage, *_):
+        if stage == "Importing":
+            disk.enter_context(files_limited_to(0))
+
+    with pytest.raises(MedGateError, match="temporary"), ExitStack() as disk:
+        import_files(gateway.site.database, "default", "files", [path], fill)

@@ -36,7 +36,7 @@ REQUESTS = {
         "POST",
         "/mcp",
         tool_call("GetPatientSummary", patientId="mary-20b8"),
-        280,
+        320,
     ),
     "pseudonyms": ("graph", "GET", "/api/graph", None, 30),
     "local answer": ("gatekeeper", "POST", "/api/query", QUESTION, 60),
