@@ -48,8 +48,8 @@ def identifiers_of(chart: Chart) -> tuple[list[Person], list[Phrase]]:
     for resource in chart.resources.values():
         collector.walk(resource, "", resource)
     for documents in chart.documents.values():
-        for person in (person for document in documents for person in document.people):
-            collector.walk(person, "", person)
+        for resource in (one for document in documents for one in document.people):
+            collector.walk(resource, "", resource)
     for display, kind, entity in collector.displays:
         collector.add_display(display, kind, entity)
     named = {word for person in collector.people for word in person.words}
