@@ -132,6 +132,15 @@ def test_another_persons_cda_is_refused(desk, who, is_refused):
     assert (report.added, len(report.problems)) == (not is_refused, is_refused)
 
 
+def test_a_linked_folder_is_not_passed_over_in_silence(desk):
+    folder = write(desk, {"a.txt": b"Here.", ".kept/b.txt": b"There."})
+    (folder / "scans").symlink_to(folder / ".kept")
+    (problem,) = add(desk, {}).problems
+    assert "scans: it is a link to a folder" in problem
+    assert not import_documents(desk.site.database, "default", "p1", [folder / "scans"]).problems
+    assert texts(desk) == ["Here.", "There."]
+
+
 DRUGS = """<table><thead><tr><th>Drug</th><th>Directions</th></tr></thead><tbody>
 <tr><td>Sertraline 50 mg</td><td>At breakfast. Never halve, crush, or chew.</td></tr>
 <tr><td>Allopurinol</td><td>With water</td></tr></tbody></table>"""

@@ -72,6 +72,7 @@ def test_one_token_is_shared_and_is_renewed_when_the_server_rejects_it(gateway, 
         ),
         (["--types=Conditions"], None, "not a type"),
         (["--fhir={}/elsewhere"], None, "no FHIR server"),
+        (["--table=Rsrc"], None, "for the other of"),
         (["--sql=sqlite://"], None, "either"),
     ],
 )

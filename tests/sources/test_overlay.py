@@ -1,5 +1,6 @@
 """A repository's own table as a source: read at release, never copied, never written."""
 
+import gzip
 import json
 from decimal import Decimal
 
@@ -7,10 +8,13 @@ import pytest
 
 from medgate.cli.overlay import described
 from medgate.errors import InvalidInputError, MedGateError, NotFoundError
+from medgate.fhir.resource import decode, encode, key_of
+from medgate.ingest.importer import import_files
 from medgate.sources.sql_table import SqlTable
 from tests.contents import file_bytes, tables_holding
 from tests.records import condition, drug, note, patient, result
 from tests.repository import Repository, connect
+from tests.shared_data import DATA, needs_data
 from tests.sources.servers import command, opt_out
 from tests.stores import needs_postgres, sqlite_only
 from tests.ward import EVERYONE
@@ -191,6 +195,29 @@ def test_a_wrong_table_or_column_is_named(repository):
         described(repository.url, "iris", "fhir", *[None] * 5)
     with pytest.raises(InvalidInputError, match="no column body"):
         described(repository.url, "iris", None, None, "body", *[None] * 3)
+
+
+@needs_data
+def test_iriss_own_sample_gives_the_charts_that_its_files_do(open_gateway, tmp_path):
+    folder = DATA / "fhir" / "synthea-isc-6"
+    bundles = (decode(gzip.decompress(file.read_bytes())) for file in sorted(folder.glob("*.gz")))
+    listed = [entry["resource"] for one in bundles for entry in one["entry"]]
+    rows = {key_of(one): encode(one).decode() for one in listed}
+    repository, overlay, files = Repository(tmp_path), open_gateway(), open_gateway(name="files")
+    statement = f"INSERT INTO {repository.table} (ID, ResourceString) VALUES (?, ?)"
+    repository.run(statement, *enumerate(rows.values()))
+    report = connect(overlay, repository)()
+    assert not (report.problems or report.held_back or report.unread or report.unresolved)
+    import_files(files.site.database, "default", "files", [folder])
+
+    def charts(gateway):
+        stored = gateway.site.stored_charts
+        found = [stored.chart("default", one) for one in stored.patient_ids("default")]
+        notes = [each[0].pages for one in found for each in one.documents.values()]
+        return [one.resources for one in found], notes
+
+    resources, notes = charts(overlay)
+    assert (resources, notes) == charts(files) and len(resources) == 6 and len(notes) >= 51
 
 
 @sqlite_only

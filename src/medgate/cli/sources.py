@@ -65,10 +65,15 @@ def add(
 
     if bool(fhir) == bool(sql):
         raise InvalidInputError("Give either --fhir URL or --sql URL.")
+    layout = (preset, table, key_column, resource_column, deleted_column, patient_column)
+    of_server = (synced, token_file, client_id, private_key_file, token_url, types, file_host)
+    if any(of_server if sql else layout):
+        raise InvalidInputError(
+            "An option is for the other of --fhir and --sql, and would not count."
+        )
     if sql:
         from medgate.cli.overlay import described
 
-        layout = (preset, table, key_column, resource_column, deleted_column, patient_column)
         new = Connected(name, "sql", *described(sql, *layout, secret_in(secret_file) or None))
     else:
         given = ServerSettings(

@@ -59,7 +59,10 @@ def import_documents(
     """They join the source that holds the patient."""
     chart = StoredCharts(database).chart(tenant, patient_id)
     if chart is None:
-        raise NotFoundError("There is no stored patient with that id. Import the Patient first.")
+        raise NotFoundError(
+            "There is no stored patient with that id. Import or sync the Patient first. "
+            "A chart that is read live or through an overlay takes no files."
+        )
     read = (key for key, found in chart.documents.items() if not any(one.unread for one in found))
     owner = _Owner(chart.source, chart.patient, chart.handle, frozenset(read))
     return _Import(database, tenant, owner, charset).run(paths, progress)

@@ -2,6 +2,7 @@
 
 import gzip
 import lzma
+import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -67,11 +68,11 @@ def gunzipped(raw: Any) -> Any:
 
 
 def find_files(paths: Iterable[Path], problems: list[str]) -> list[File]:
-    """Every file that is not hidden, once. A zip that cannot be opened joins `problems`."""
+    """Every file that is not hidden, once. What cannot be entered joins `problems`."""
     found: dict[Path, File] = {}
     # Reading a zip's directory is slow, and there may be more zips than can be open at once.
     archive = lru_cache(maxsize=1)(ZipFile)
-    for file in (file for path in paths for file in _within(path)):
+    for file in (file for path in paths for file in _within(path, problems)):
         try:
             files = _members(file, archive) if file.path.suffix.lower() == ".zip" else [file]
         except InvalidInputError as error:
@@ -85,13 +86,20 @@ def find_files(paths: Iterable[Path], problems: list[str]) -> list[File]:
     return list(found.values())
 
 
-def _within(path: Path) -> Iterator[File]:
+def _within(path: Path, problems: list[str]) -> Iterator[File]:
     if not path.is_dir():
         yield File.at(path)
         return
-    for inner in sorted(path.rglob("*")):
-        if not _is_hidden(inner.relative_to(path).parts) and not inner.is_dir():
+    for inner in [path, *sorted(path.rglob("*"))]:
+        if _is_hidden(inner.relative_to(path).parts):
+            continue
+        if not inner.is_dir():
             yield File.at(inner, is_named=False)
+        # rglob passes over these two in silence.
+        elif not os.access(inner, os.R_OK | os.X_OK):
+            problems.append(f"{inner}: permission denied")
+        elif inner.is_symlink() and inner != path:
+            problems.append(f"{inner}: it is a link to a folder: name it, to have it followed")
 
 
 def _members(file: File, archive: Callable[[Path], ZipFile]) -> list[File]:
