@@ -194,6 +194,7 @@ def run(statement):
         ("settings", write("config.toml", "payload_days = 0")),
         ("keys", write("medgate.key", "00" * 32)),
         ("models", write("config.toml", '[models.own]\nvendor = "openai"')),
+        ("embeddings", write("config.toml", '[search]\nmodel = "/no/such/folder"')),
         ("store", run("UPDATE alembic_version SET version_num = '9999'")),
         ("store", run("DROP TABLE tombstones")),
         pytest.param("store", run(OLD_PGVECTOR), marks=needs_postgres),

@@ -19,7 +19,7 @@ from medgate.chat.tools import Tools
 from medgate.chat.web_search import WebSearch
 from medgate.deid import OFFSET_GUIDE
 from medgate.egress import Watch
-from medgate.errors import MedGateError, unforeseen
+from medgate.errors import MedGateError, safe_message, unforeseen
 from medgate.gate.briefing import admit, identifiers_in
 from medgate.gate.gate import Gate
 from medgate.policy.caller import Caller
@@ -105,7 +105,7 @@ class _Run:
         try:
             self._unkept.pop().keep(told)
         except Exception as error:
-            _log.error(error if isinstance(error, MedGateError) else unforeseen(error))
+            _log.error(safe_message(error))
 
     async def _stream(
         self, clinician: Caller, question: events.Question

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -32,26 +31,12 @@ def deidentifier_factory(
 
 
 def _onnx_layer(name: str) -> deid.Layer:
-    from medgate.deid.onnx_layer import OnnxLayer
+    from medgate.cli import hub
+    from medgate.deid.onnx_layer import OTHER_FILES, OnnxLayer
 
-    folder = Path(name).expanduser()
-    is_hub_name = not folder.is_dir() and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)
-    return OnnxLayer(_download(name) if is_hub_name else folder)
-
-
-def _download(name: str) -> Path:
-    from medgate.deid.onnx_layer import MODEL_FILES, OTHER_FILES
-
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub import snapshot_download
-
-    try:
-        return Path(snapshot_download(name, allow_patterns=[*MODEL_FILES, *OTHER_FILES]))
-    except (OSError, ValueError) as error:
-        raise MedGateError(
-            f"deid.onnx_model is no folder, and could not be fetched ({type(error).__name__}). "
-            "Check its name, or name a folder that holds the model."
-        ) from None
+    if not (folder := Path(name).expanduser()).is_dir():
+        folder = hub.cached(name, OTHER_FILES) or hub.download("deid.onnx_model", name, OTHER_FILES)
+    return OnnxLayer(folder)
 
 
 def _llm_layer(server: LlmSettings) -> deid.Layer:

@@ -9,6 +9,7 @@ from pathlib import Path
 from medgate.audit.verification import NoCheckpointsError, verify_end
 from medgate.chat.models.endpoint import BUILT_IN, resolve
 from medgate.chat.models.settings import ModelSettings
+from medgate.cli.hub import require_hub_name
 from medgate.cli.search_wiring import model_folder, stored_index
 from medgate.cli.settings import Settings, load_settings
 from medgate.cli.sources_wiring import connections
@@ -141,9 +142,10 @@ def _embeddings(site: Site) -> Iterator[Finding]:
         Embedder(folder)
         yield Finding("ok", f"The model is in {folder}.")
     else:
+        require_hub_name("search.model", name := site.settings.search.model)
         yield Finding(
             "note",
-            f"{site.settings.search.model} is not on this machine, so search uses no vectors. "
+            f"{name} is not on this machine, so search uses no vectors. "
             "`medgate index` fetches it.",
         )
 

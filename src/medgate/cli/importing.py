@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from medgate.cli.terminal import show, show_json_lines, tell
+from medgate.cli.terminal import progress_bar, show, show_json_lines, tell
 from medgate.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def import_records(
 def run_import(site: Site, source: str, paths: list[Path]) -> Report:
     from medgate.ingest.importer import import_files
 
-    with _progress_bar() as progress:
+    with _progress() as progress:
         return import_files(site.database, site.tenant, source, paths, progress)
 
 
@@ -74,7 +74,7 @@ def _import_documents(
 ) -> Report:
     from medgate.ingest.documents import import_documents, import_reference_material
 
-    with _progress_bar() as progress:
+    with _progress() as progress:
         if patient is not None:
             return import_documents(site.database, site.tenant, patient, paths, charset, progress)
         return import_reference_material(
@@ -83,12 +83,8 @@ def _import_documents(
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Progress]:
-    from rich import progress
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    with progress.Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+def _progress() -> Iterator[Progress]:
+    with progress_bar() as bar:
         task = bar.add_task("Checking", total=None)
         yield lambda stage, done, total: bar.update(
             task, description=stage, completed=done, total=total

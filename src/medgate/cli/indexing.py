@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import Literal
 
 from medgate.cli.search_wiring import fetched_embedder, fetched_folder, indexer, stored_index
-from medgate.cli.terminal import tell
+from medgate.cli.terminal import progress_bar, tell
 from medgate.cli.wiring import Site
-from medgate.errors import MedGateError, unforeseen
+from medgate.errors import MedGateError, safe_message
 from medgate.ingest.indexing import Advance
 from medgate.search.embedding import model_name
 from medgate.store.index import Stamped
@@ -33,6 +33,9 @@ def update_indexes(
     index = stored_index(site, site.tenant)
     run: Run = partial(_on_cluster, site, cluster) if cluster else partial(_here, site, site.tenant)
     if rebuild:
+        if cluster:
+            # A task with no chart shows that the workers will do, before anything is cleared.
+            run("Indexing", [], lambda _: None)
         clear(site.database, site.tenant)
     if outdated := index.outdated():
         with _progress("Indexing", len(outdated)) as advance:
@@ -85,7 +88,7 @@ def _on_cluster(
         if not (workers := len(client.nthreads())):
             raise MedGateError("The Dask cluster has no workers.")
         size = max(1, min(_CHARTS_PER_TASK, len(charts) // (4 * workers)))
-        groups = [charts[start : start + size] for start in range(0, len(charts), size)]
+        groups = [charts[start : start + size] for start in range(0, len(charts), size)] or [[]]
         task = partial(_on_worker, site.tenant, _fingerprint(site, stage), stage)
         for done in dask.as_completed(client.map(task, groups, pure=False), loop=client.loop):
             advance(done.result())
@@ -102,9 +105,7 @@ def _on_worker(tenant: str, fingerprint: str, stage: Stage, charts: Sequence[Sta
         _here(site, tenant, stage, charts, lambda _: None)
     except Exception as error:
         # Dask logs a failure and sends it to the scheduler, and an unforeseen one may quote a note.
-        raise MedGateError(
-            error if isinstance(error, MedGateError) else unforeseen(error)
-        ) from None
+        raise MedGateError(safe_message(error)) from None
     return len(charts)
 
 
@@ -122,9 +123,5 @@ def _fingerprint(site: Site, stage: Stage) -> str:
 
 @contextmanager
 def _progress(stage: Stage, charts: int) -> Iterator[Advance]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    with progress_bar() as bar:
         yield partial(bar.advance, bar.add_task(stage, total=charts))

@@ -3,6 +3,10 @@
 import re
 import sys
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -22,6 +26,15 @@ def show_json_lines(values: Iterable[object]) -> None:
     for value in values:
         sys.stdout.buffer.write(encode(value) + b"\n")
     sys.stdout.buffer.flush()
+
+
+def progress_bar() -> "Progress":
+    """Drawn on a terminal only, and gone once it is closed."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    return Progress(console=console, transient=True, disable=not console.is_terminal)
 
 
 def listed(values: Iterable[str] | None) -> tuple[str, ...]:

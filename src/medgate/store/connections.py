@@ -11,7 +11,7 @@ from typing import Any, Literal
 import msgspec
 from sqlalchemy import bindparam, insert, select, update
 
-from medgate.errors import InvalidInputError, MedGateError, NotFoundError, unforeseen
+from medgate.errors import InvalidInputError, MedGateError, NotFoundError, safe_message
 from medgate.store.connection_tables import connections
 from medgate.store.database import Database
 from medgate.store.keyring import Keyring
@@ -64,8 +64,7 @@ class Connections:
 
     def add(self, tenant: str, source: Connected, replace: bool = False) -> None:
         """`replace` vouches that whatever had this name before held the same patients."""
-        if not _NAME.fullmatch(source.name):
-            raise InvalidInputError("A source's name is 1 to 64 letters, digits, '-', '.' or '_'.")
+        check_name(source.name)
         key = {"tenant": tenant, "name": source.name}
         row: dict[str, Any] = {"kind": source.kind, "address": source.address, "run": None}
         row["sealed_settings"] = self._seal(tenant, source.name, source.settings)
@@ -134,8 +133,7 @@ class Connections:
         try:
             yield run
         except Exception as error:
-            failure = str(error) if isinstance(error, MedGateError) else unforeseen(error)
-            self._update(tenant, name, {"run": None, "failure": failure}, run=run.id)
+            self._update(tenant, name, {"run": None, "failure": safe_message(error)}, run=run.id)
             raise
         done = {"run": None, "synced": time.time(), "counts": run.counts}
         self._update(tenant, name, done, run=run.id)
@@ -175,6 +173,11 @@ class Run:
         """Raises if another sync has taken this one's place."""
         self.bookmark = bookmark
         self.connections.keep_bookmark(self)
+
+
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise InvalidInputError("A source's name is 1 to 64 letters, digits, '-', '.' or '_'.")
 
 
 def context_of(tenant: str, name: str) -> str:
