@@ -107,6 +107,19 @@ def test_charts_that_are_not_indexed_are_read_or_else_reported(gateway):
     assert not reply["charts_pending"]
 
 
+def test_a_masked_name_picks_nothing_from_a_large_library(gateway):
+    articles = [note(f"a{at}", f"Study {at} of gout.") for at in range(120)]
+    articles.append(note("signed", "Gout is the subject of this long review by Dr Imre Halloran."))
+    gateway.load(*({name: one[name] for name in one if name != "subject"} for one in articles))
+    assert found(gateway, "gout Halloran", None)[0] == "signed"
+    key = gateway.key(*RESEARCH)
+    present, absent = (
+        search(gateway, f"gout {name}", None, key, limit=100, methods=["text"])["results"]
+        for name in ("Halloran", "Nkemelu")
+    )
+    assert present == absent and len(present) == 30
+
+
 def test_a_large_library_is_deidentified_only_where_it_answers(gateway, monkeypatch):
     articles = [note(f"a{at}", f"Study {at} of coughs.") for at in range(120)]
     articles.append(note("gout", "For gout, ring 617-555-0142."))

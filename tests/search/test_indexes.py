@@ -70,6 +70,11 @@ def test_a_withdrawn_note_leaves_every_index(gateway, withdrawal):
     assert not any(sizes(gateway).values())
 
 
+def test_a_bare_date_is_like_nothing(gateway):
+    indexed(gateway, patient(), note("n", "1988-09-24\n\nGout."))
+    assert found(gateway, "unemployment") == [] and found(gateway, "1988-09-24") == ["n"]
+
+
 def test_a_superseded_note_is_still_found(gateway):
     indexed(gateway, patient(), note("n", "Gout.") | {"status": "superseded"})
     assert found(gateway, "gout") == ["n"]

@@ -11,6 +11,7 @@ import pypdfium2
 import pytest
 
 from medgate.documents.render import render
+from medgate.search.model import NO_WORDS
 from tests.mcp.agents import brokerage
 from tests.records import about, ndjson, note, patient
 from tests.search.library import found, indexed, search
@@ -42,6 +43,20 @@ def test_a_result_cites_the_page_that_holds_its_passage(gateway):
 )
 def test_a_bad_request_is_refused(gateway, body):
     assert gateway.post("/api/search", **{"query": "gout"} | body).status_code in (400, 422)
+
+
+def test_dates_in_the_wrong_order_are_refused(gateway):
+    indexed(gateway, *NOTES)
+    assert found(gateway, "toe", since="2024-01-01", until="2024") == ["cause"]
+    refused = gateway.post("/api/search", query="toe", since="2025", until="2024-06")
+    assert refused.status_code == 400 and "later" in refused.text
+
+
+def test_an_agent_is_told_when_no_result_has_its_words(gateway):
+    with brokerage(indexed(gateway, patient(), note("n", "Tummy is soft."))) as broker:
+        agent = broker.agent()
+        assert NO_WORDS in agent.data("SearchNotes", query="stomach")["caveats"]
+        assert "caveats" not in agent.data("SearchNotes", query="tummy")
 
 
 def test_the_graph_operations_keep_to_one_chart(gateway):

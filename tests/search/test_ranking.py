@@ -82,6 +82,14 @@ def test_copied_text_is_one_result_and_leaves_room_for_the_rest(between):
     assert ranked(chart, "childhood", filters=Filters(until="2020")) == [5]
 
 
+def test_a_list_that_grows_is_one_result_until_what_it_says_of_the_query_changes():
+    drugs = ["aspirin", "metformin", "lisinopril", "warfarin", "5 mg", "insulin", "digoxin", "iron"]
+    lists = [f"Her drugs are now {', '.join(drugs[:count])}." for count in (8, 7, 6)]
+    assert ranked(chart_of(*lists), "warfarin") == [0]
+    changed = lists[0].replace("5 mg", "1 mg"), lists[0].replace("are now", "were stopped:")
+    assert sorted(ranked(chart_of(*lists, *changed), "warfarin")) == [0, 3, 4]
+
+
 def test_a_changed_dose_is_no_copy():
     told = "He takes warfarin {} mg each evening, with his meal."
     assert sorted(ranked(chart_of(told.format(1), told.format(10)), "warfarin")) == [0, 1]
@@ -288,9 +296,3 @@ def test_a_type_is_matched_by_whole_words(types, expected):
     scan["type"] = {"text": "Chest CT", "coding": [{"code": "24627-2"}]}
     letter["type"] = {"text": "Doctor's letter"}
     assert sorted(ranked(chart, "cough", filters=Filters(types=types))) == expected
-
-
-def test_dates_in_the_wrong_order_are_refused():
-    assert Filters(since="2024-06-15", until="2024")
-    with pytest.raises(InvalidInputError, match="later"):
-        Filters(since="2025", until="2024-06")

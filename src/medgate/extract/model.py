@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
+
 ENTITY_TYPES = ("SYMPTOM", "CONDITION", "MEDICATION", "PROCEDURE", "BODY_PART", "TEMPORAL")
 RELATIONSHIP_TYPES = ("TREATS", "CAUSES", "LOCATED_IN", "CO_OCCURS_WITH", "PRECEDES")
 
@@ -10,8 +12,7 @@ Experiencer = Literal["patient", "family", "other"]
 Method = Literal["local", "llm", "hybrid"]
 
 
-@dataclass(frozen=True, slots=True)
-class Entity:
+class Entity(Struct, frozen=True, gc=False):
     start: int
     end: int
     """Offsets count code points, and the end is exclusive."""
@@ -27,8 +28,7 @@ class Entity:
     extracted_by: Method
 
 
-@dataclass(frozen=True, slots=True)
-class Relationship:
+class Relationship(Struct, frozen=True, gc=False):
     source: int
     target: int
     """Both are positions in `Extraction.entities`."""

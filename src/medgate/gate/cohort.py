@@ -119,4 +119,7 @@ class Cohort:
 @per_chart
 def _digests(chart: Chart) -> list[set[bytes]]:
     digest = lru_cache(None)(lambda passage: digest_of(passage.embedded))
-    return [{digest(passage) for passage, _ in note.passages} for note in notes_of(chart)]
+    return [
+        {digest(passage) for passage, _ in note.passages if passage.has_meaning}
+        for note in notes_of(chart)
+    ]

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Literal, TypeVar
 
 from medgate.fhir.chart import Chart
+from medgate.gate.articles import articles
 from medgate.gate.cohort import Cohort, Indexes
 from medgate.gate.gate import Gate
 from medgate.gate.passage import Passage
@@ -15,21 +16,18 @@ from medgate.search.engine import Engine
 from medgate.search.model import (
     EVERYTHING,
     METHODS,
-    MOST_RESULTS,
     Filters,
     Method,
     Results,
     Subgraph,
 )
-from medgate.search.passages import DOCUMENT_TYPES, notes_of
+from medgate.search.passages import DOCUMENT_TYPES
 from medgate.search.reader import Reader
 from medgate.store.index import Progress, StoredIndex
 from medgate.store.index_candidates import Candidates
 
 Value = TypeVar("Value")
 Scope = Literal["all", "patients", "reference"]
-
-_SHAPED_WHOLE = 100
 
 
 class Searcher:
@@ -64,10 +62,10 @@ class Searcher:
         action: str = "search",
     ) -> Release[Results]:
         """One chart, or else within `scope` all that the caller may see."""
-        engine = self.engine(caller.tenant)
+        engine, filters = self.engine(caller.tenant), filters.checked()
 
-        def found(*charts: Chart, most: int = limit) -> Results:
-            return engine.search(charts, query, most, filters, methods)
+        def found(*charts: Chart) -> Results:
+            return engine.search(charts, query, limit, filters, methods)
 
         if patient_id is not None:
             return self._gate.read(caller, action, patient_id, found, DOCUMENT_TYPES)
@@ -77,8 +75,8 @@ class Searcher:
             cohort = Cohort(charts, self._tenant(caller.tenant), passage, filters)
             picked, is_partial = ([], False) if scope == "reference" else cohort.pick(asked, limit)
             library = [] if scope == "patients" else charts.library(caller.tenant)
-            articles = [_articles(passage, chart, found) for chart in library]
-            results = found(*(one.chart for one in picked), *articles)
+            reference = [articles(passage, chart, engine, query, filters) for chart in library]
+            results = found(*(one.chart for one in picked), *reference)
             named = {result.metadata.patient_id for result in results.results}
             for one in picked:
                 if one.chart.patient_id in named:
@@ -128,15 +126,3 @@ class Searcher:
         self, caller: Caller, patient_id: str, view: Callable[[Chart], Value]
     ) -> Release[Value]:
         return self._gate.read(caller, "entities", patient_id, view, DOCUMENT_TYPES)
-
-
-def _articles(passage: Passage, library: Chart, search: Callable[..., Results]) -> Chart:
-    """A large library would take minutes to de-identify, so only its likeliest documents are."""
-    permitted = passage.withhold(library)
-    if permitted.permit.needs_shaping and len(notes_of(library)) > _SHAPED_WHOLE:
-        likeliest = search(permitted.chart, most=MOST_RESULTS).results
-        keys = [f"{one.metadata.resource_type}/{one.document_id}" for one in likeliest]
-        resources = {key: library.resources[key] for key in sorted(keys)}
-        documents = {key: library.documents[key] for key in resources if key in library.documents}
-        permitted = passage.withhold(replace(library, resources=resources, documents=documents))
-    return passage.shape(permitted)

@@ -27,7 +27,7 @@ _SHAPED = "Dates may be shifted or cut to the year. A search of one patient says
 def search(call: Call, asked: arguments.Search) -> Release[Data]:
     filters = Filters(since=asked.since or None, until=asked.until or None, types=asked.types)
     if asked.patient_id or call.context.patient_id:
-        engine = _engine(call)
+        engine, filters = _engine(call), filters.checked()
         return call.read(
             asked.patient_id,
             lambda chart: _found(engine.search([chart], asked.query, asked.limit, filters), asked),

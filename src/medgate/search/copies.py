@@ -1,6 +1,5 @@
 """Finds the notes that only repeat what a newer one says of the query."""
 
-import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Set
@@ -9,17 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medgate.search.index import ChartIndex, Numbers, Scores, Sentence
+from medgate.search.clauses import Clause
+from medgate.search.index import ChartIndex, Numbers, Scores
 from medgate.search.rankers import Pool
-
-_TELLING = 40
-"""A sentence this long stands alone, and was copied. A shorter one may have been written twice."""
-_REFERS_BACK = re.compile(r"(It|They|This|These|Results?|Findings?|Show(s|ed)|Impression)\b")
 
 
 class Matches(NamedTuple):
     terms: Mapping[ChartIndex, Set[str]]
-    """For each chart, the stems and concepts that make a sentence match."""
+    """For each chart, the stems and concepts that make a clause match."""
     shares: Scores
     """How much of the query each passage has."""
 
@@ -43,8 +39,7 @@ def distinct(pool: Pool, notes: Numbers, relevance: Scores, matches: Matches) ->
         chart = bisect_right(pool.first_notes, note) - 1
         index, first = pool.indexes[chart], pool.first_passages[chart]
         said = [
-            (chart, _saying(index.sentences_in(at - first), matches.terms[index]))
-            for at in passages
+            (chart, _saying(index.clauses_in(at - first), matches.terms[index])) for at in passages
         ]
         if (new := next((at for at, one in enumerate(said) if one not in sayings), None)) is None:
             sayings[said[0]].append(passages[0])
@@ -67,16 +62,13 @@ def _choices(
     return {note: [int(best[note]), *choices[note]] for note in notes}
 
 
-def _saying(sentences: list[Sentence], terms: Set[str]) -> tuple[str, ...]:
-    """The sentences that bear on the query. Where none has its words, any finding may."""
-    said = [one.text for one in sentences if not terms.isdisjoint(one.terms)]
-    is_telling = sum(map(len, said)) >= _TELLING
-    said = said or [one.text for one in sentences if one.is_clinical]
-    # A result often follows in a sentence of its own: "Chest X-ray was done. Clear."
-    said += [
-        after.text
-        for before, after in pairwise(sentences)
-        if before.text in said and not after.starts_line
-        if len(after.text) < _TELLING or _REFERS_BACK.match(after.text)
-    ]
-    return tuple(said) if is_telling else (*said, max((one.text for one in sentences), key=len))
+def _saying(clauses: list[Clause], terms: Set[str]) -> tuple[object, ...]:
+    """The clauses that bear on the query. Where none has its words, any finding may."""
+    matching = [one for one in clauses if not terms.isdisjoint(one.terms)]
+    kept = matching or [one for one in clauses if one.is_clinical]
+    if not any(one.is_telling for one in matching):
+        kept = [*kept, max(clauses, key=lambda one: one.length)]
+    for before, after in pairwise(clauses):
+        if after.leans and before in kept:
+            kept.append(after)
+    return tuple(one.said for one in kept)

@@ -112,7 +112,9 @@ class Engine:
         for chart, is_ready in zip(charts, ready, strict=True):
             if is_ready and (index := self.index(chart)).vectors is None:
                 texts = [passage.embedded for passage in index.passages]
-                index.vectors = self.reader.vectors(embedder, texts).astype(np.float32)
+                vectors = self.reader.vectors(embedder, texts).astype(np.float32)
+                vectors[[not passage.has_meaning for passage in index.passages]] = 0
+                index.vectors = vectors
         return ready
 
     def _waiting(self, embedder: Embedder, chart: Chart) -> int:

@@ -54,7 +54,7 @@ def by_graph(pool: Pool, query: Query, weights: Mapping[str, float]) -> Evidence
         return Evidence(Scored(passages, notes), notes, concepts, {})
 
     is_denied, is_affirmed = np.zeros((2, pool.size), np.bool_)
-    synonyms = {}
+    synonyms: dict[str, NDArray[np.bool_]] = {}
     for seed, one, rare in zip(query.seeds, said, rarities, strict=True):
         synonyms |= dict.fromkeys(seed.written, one.agreeing + one.contrary > 0)
         support = np.maximum(one.agreeing, one.related) * rare / sum(rarities)

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from hashlib import blake2b
 from itertools import chain, count
 from typing import Literal, NamedTuple
@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from medgate.extract import Entity, Extraction, Relationship
 from medgate.fhir.chart import Chart
-from medgate.search.passages import Passage, notes_of, sentence_spans, sentences
+from medgate.search.clauses import Clause, clauses_of, parts_of
+from medgate.search.passages import Passage, notes_of
 from medgate.search.words import stems
 
 Stance = Literal["affirmed", "denied", "of_others"]
@@ -37,15 +38,6 @@ class Statement(NamedTuple):
     relationship: Relationship
 
 
-class Sentence(NamedTuple):
-    text: str
-    terms: frozenset[str]
-    """Its stems and concepts."""
-    is_clinical: bool
-    """It names an entity other than a time."""
-    starts_line: bool
-
-
 def stance_of(entity: Entity) -> Stance:
     if entity.experiencer != "patient":
         return "of_others"
@@ -59,6 +51,10 @@ def concept_term(concept: str, stance: Stance) -> str:
 @lru_cache(maxsize=1 << 16)
 def stems_of_concept(concept: str) -> frozenset[str]:
     return frozenset(stems(concept))
+
+
+def _entity_id(handle: bytes, concept: str) -> str:
+    return blake2b(concept.encode(), key=handle, digest_size=8).hexdigest()
 
 
 class Words:
@@ -98,7 +94,8 @@ class ChartIndex:
 
     def __init__(self, chart: Chart, extractions: Mapping[str, Extraction]) -> None:
         self.notes, self.is_library = notes_of(chart), chart.patient_id is None
-        self._handle, self._extractions = chart.handle.encode(), extractions
+        self._extractions = extractions
+        self.entity_id = cache(partial(_entity_id, chart.handle.encode()))
         holders: dict[Passage, dict[int, None]] = defaultdict(dict)
         for number, note in enumerate(self.notes):
             for passage, _ in note.passages:
@@ -121,7 +118,7 @@ class ChartIndex:
         for number, entities in enumerate(self.entities):
             for entity in entities:
                 self.mentions.setdefault(entity.concept, []).append((number, entity))
-        self._sentences: dict[int, list[Sentence]] = {}
+        self._clauses: dict[int, list[Clause]] = {}
 
     def passages_with(self, term: str) -> set[int]:
         """Those that hold a stem, or a concept with a stance."""
@@ -177,31 +174,13 @@ class ChartIndex:
 
     @cached_property
     def has_repeats(self) -> NDArray[np.bool_]:
-        """Which passages share a sentence with another. Articles are no copies of each other."""
-        written = [[] if self.is_library else sentences(one.text) for one in self.passages]
+        """Which passages share a clause with another. Articles are no copies of each other."""
+        written = [[] if self.is_library else parts_of(one.text) for one in self.passages]
         counts = Counter(chain.from_iterable(written))
         repeated = {text for text, times in counts.items() if times > 1}
         return np.array([not repeated.isdisjoint(texts) for texts in written], np.bool_)
 
-    def sentences_in(self, number: int) -> list[Sentence]:
-        if number not in self._sentences:
-            passage, found, last = self.passages[number], [], 0
-            for start, end in sentence_spans(text := passage.text):
-                span = range(passage.start + start, passage.start + end)
-                named = [one for one in self.entities[number] if one.start in span]
-                terms = frozenset([*stems(text[start:end]), *(one.concept for one in named)])
-                is_clinical = any(one.type != "TEMPORAL" for one in named)
-                found.append(
-                    Sentence(text[start:end], terms, is_clinical, "\n" in text[last:start])
-                )
-                last = end
-            self._sentences[number] = found
-        return self._sentences[number]
-
-    def entity_id(self, concept: str) -> str:
-        return _entity_id(self._handle, concept)
-
-
-@lru_cache(maxsize=1 << 14)
-def _entity_id(handle: bytes, concept: str) -> str:
-    return blake2b(concept.encode(), key=handle, digest_size=8).hexdigest()
+    def clauses_in(self, number: int) -> list[Clause]:
+        if number not in self._clauses:
+            self._clauses[number] = list(clauses_of(self.passages[number], self.entities[number]))
+        return self._clauses[number]

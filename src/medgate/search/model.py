@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from medgate.errors import InvalidInputError
 from medgate.extract.model import Experiencer
@@ -37,8 +37,8 @@ class Filters(BaseModel):
     types: tuple[str, ...] = ()
     """Resource types, codes of a document's type, or words of its name."""
 
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
+    def checked(self) -> Self:
+        """For those that a person wrote."""
         if self.since and self.until and self.since[: len(self.until)] > self.until:
             raise InvalidInputError("`since` is later than `until`.")
         return self

@@ -29,6 +29,7 @@ _NO_TITLE = "".join(rf"(?<!\b{short}\.)" for short in _SHORT_FORMS)
 _SENTENCE_START = re.compile(rf"(?<=[.!?]){_NO_TITLE}\s+(?=[^a-z\s])|\n[ \t]*(?=[^a-z\s])")
 _WORD_START = re.compile(r"\s+")
 _PHRASE = re.compile(r"[^\W\d]{2} [^\W\d]{2}")
+_HAS_LETTER = re.compile(r"[^\W\d_]")
 _HAS_WORD = re.compile(r"[^\W_]")
 
 
@@ -45,6 +46,11 @@ class Passage(NamedTuple):
     @property
     def text(self) -> str:
         return self.section[self.start : self.end]
+
+    @property
+    def has_meaning(self) -> bool:
+        """An encoder finds a bare date or number somewhat like anything."""
+        return _HAS_LETTER.search(self.section, self.start, self.end) is not None
 
     @property
     def embedded(self) -> str:
@@ -88,11 +94,6 @@ def unread_in(chart: Chart) -> int:
 
 def sentences(text: str) -> list[str]:
     return _SENTENCE_START.split(text)
-
-
-def sentence_spans(text: str) -> list[tuple[int, int]]:
-    gaps = [edge for gap in _SENTENCE_START.finditer(text) for edge in gap.span()]
-    return list(zip([0, *gaps[1::2]], [*gaps[::2], len(text)], strict=True))
 
 
 def _sections_of(chart: Chart, fact: Fact) -> Iterator[tuple[str, Place]]:

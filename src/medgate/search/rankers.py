@@ -134,7 +134,7 @@ def by_vector(
         chart = bisect_right(pool.first_passages, passage) - 1
         if (matrix := matrices[chart]) is not None:
             moved = moved + share * matrix[passage - pool.first_passages[chart]]
-    plain, passages = pool.best(cosines(asked)), cosines(moved / (moved @ moved) ** 0.5)
+    plain, passages = pool.best(cosines(asked)), cosines(moved / np.sqrt(moved @ moved))
     is_near = (plain >= _LEAST_SIMILARITY) | (hinted > 0)
     return Scored(passages, pool.best(passages) * is_near), plain
 

@@ -1,25 +1,31 @@
 """Reads one tenant's stored mentions and vectors, by the text that they are of."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from hashlib import blake2b
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
+from msgspec.json import decode
 from sqlalchemy import (
     BindParameter,
     ColumnElement,
     CompoundSelect,
     Connection,
     Select,
+    Text,
     and_,
     bindparam,
+    cast,
     func,
     literal,
     or_,
     select,
+    type_coerce,
     union_all,
 )
+from sqlalchemy.types import NullType
 
 from medgate.extract import Entity, Extraction, Relationship
 from medgate.store.database import Database, in_groups
@@ -40,7 +46,9 @@ _TENANT: BindParameter[str] = bindparam("tenant")
 VALUES: BindParameter[Any] = bindparam("values", expanding=True)
 HELD = select(passages.c.digest).filter_by(tenant=_TENANT).where(passages.c.digest.in_(VALUES))
 HELD = HELD.distinct()
-_MENTIONS = select(*list(mentions.c)[1:]).filter_by(tenant=_TENANT)
+# A chart has thousands of these, so they are taken as the driver gives them.
+_UNCONVERTED = [type_coerce(column, NullType) for column in list(mentions.c)[1:-1]]
+_MENTIONS = select(*_UNCONVERTED, cast(mentions.c.links, Text)).where(mentions.c.tenant == _TENANT)
 _MENTIONS = _MENTIONS.where(mentions.c.digest.in_(VALUES)).order_by(*mentions.primary_key)
 _VECTORS = select(vectors.c.digest, vectors.c.vector).where(vectors.c.digest.in_(VALUES))
 _VECTORS = _VECTORS.filter_by(tenant=_TENANT, model=bindparam("model"))
@@ -100,12 +108,11 @@ class StoredIndex:
     def extractions(self, sections: Collection[str]) -> dict[str, Extraction]:
         texts = {digest_of(text, self.recipe): text for text in sections}
         with self.database.reading() as connection:
-            rows = defaultdict(list)
-            for row in each(connection, _MENTIONS, texts, tenant=self.tenant):
-                rows[row[0]].append(row)
+            mentioned = each(connection, _MENTIONS, texts, tenant=self.tenant)
+            rows = {digest: list(some) for digest, some in groupby(mentioned, itemgetter(0))}
             blank = each(connection, HELD, texts.keys() - rows.keys(), tenant=self.tenant)
             held = [*rows, *(digest for (digest,) in blank)]
-        return {texts[digest]: _extraction(texts[digest], rows[digest]) for digest in held}
+        return {texts[digest]: _extraction(texts[digest], rows.get(digest, ())) for digest in held}
 
     def vectors(self, model: str, texts: Collection[str]) -> dict[str, bytes]:
         wanted = {digest_of(text): text for text in texts}
@@ -163,10 +170,11 @@ def stamps_of(tenant: str) -> CompoundSelect[*tuple[Any, ...]]:
     return union_all(charts, libraries.filter_by(tenant=tenant))
 
 
-def _extraction(section: str, rows: list[AnyRow]) -> Extraction:
+def _extraction(section: str, rows: Iterable[AnyRow]) -> Extraction:
     found, stated = [], {}
-    for _, position, start, end, *rest, links in rows:
-        found.append(Entity(start, end, section[start:end], *rest))
-        for place, target, kind, confidence, left, right in links or ():
+    for _, position, start, end, kind, concept, sure, no, maybe, past, whose, by, links in rows:
+        text, flags = section[start:end], (bool(no), bool(maybe), bool(past))
+        found.append(Entity(start, end, text, kind, concept, sure, *flags, whose, by))
+        for place, target, kind, confidence, left, right in decode(links) if links else ():
             stated[place] = Relationship(position, target, kind, confidence, section[left:right])
     return Extraction(tuple(found), tuple(stated[place] for place in sorted(stated)))
