@@ -173,12 +173,14 @@ class ChartIndex:
         return dict(found)
 
     @cached_property
-    def has_repeats(self) -> NDArray[np.bool_]:
-        """Which passages share a clause with another. Articles are no copies of each other."""
-        written = [[] if self.is_library else parts_of(one.text) for one in self.passages]
+    def repeated(self) -> dict[int, set[str]]:
+        """By a passage, its clauses that stand elsewhere too. No article is a copy of another."""
+        written = [] if self.is_library else [parts_of(one.text) for one in self.passages]
         counts = Counter(chain.from_iterable(written))
-        repeated = {text for text, times in counts.items() if times > 1}
-        return np.array([not repeated.isdisjoint(texts) for texts in written], np.bool_)
+        common = {text for text, times in counts.items() if times > 1}
+        return {
+            at: some for at, parts in enumerate(written) if (some := common.intersection(parts))
+        }
 
     def clauses_in(self, number: int) -> list[Clause]:
         if number not in self._clauses:
