@@ -90,4 +90,6 @@ def start(run):
     calls = [partial(subprocess.run, one, check=True, capture_output=True) for one in commands]
     turns = [list(map(milliseconds, calls)) for _ in range(21)]
     bare, ours = map(median, zip(*turns, strict=True))
-    run.judge(f"`medgate --help`, {ours:.0f} ms, to `python -c pass`, {bare:.1f}", ours / bare, 10)
+    run.judge(
+        f"`medgate --help`, {ours:.0f} ms, to `python -c pass`, {bare:.1f} ms", ours / bare, 10
+    )

@@ -5,7 +5,6 @@ import sqlite3
 import sys
 from contextlib import closing
 from pathlib import Path
-from secrets import token_hex
 from tempfile import TemporaryDirectory
 from zlib import crc32
 
@@ -67,8 +66,11 @@ def copied(cache: Path, name: str, scratch: Path) -> Path:
     return shutil.copytree(built(cache, name), scratch / name)
 
 
-def forget(home: Path, number: int) -> None:
-    """Make a chart's next read its first, in every process: charts are cached by their handles."""
+def forget(home: Path, number: int | None) -> None:
+    """Make the next read of one chart, or of all, a first: charts are cached by their handles."""
+    change = "UPDATE patients SET handle = lower(hex(randomblob(16))) WHERE tenant = 'default'"
     with closing(sqlite3.connect(home / "medgate.db", timeout=30)) as store, store:
-        change = "UPDATE patients SET handle = ? WHERE tenant = 'default' AND id = ?"
-        assert store.execute(change, (token_hex(16), clinic.id_of(number))).rowcount == 1
+        if number is None:
+            store.execute(change)
+        else:
+            assert store.execute(f"{change} AND id = ?", [clinic.id_of(number)]).rowcount == 1

@@ -57,4 +57,4 @@ def pages(run):
     with serving_all(run.homes) as servers, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=_SOFTWARE_WEBGL)
         windows = {name: Window(browser, server) for name, server in servers.items()}
-        run.table("Page load", SCREENS, windows, patients=3, repeats=1)
+        run.table("Page load", SCREENS, windows, patients=5, repeats=1)

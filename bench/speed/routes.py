@@ -95,8 +95,6 @@ MCP = [
     Feature("TraverseRelationships", _walk("TraverseRelationships", "entityId")),
     Feature("FindPath", _walk("FindPath", "sourceId", "targetId")),
     Feature("GetRelatedConcepts", _tool("GetRelatedConcepts", query=QUERY)),
-]
-MCP_OF_CLINIC = [
     _of_clinic("All patients: 50 with a condition", "tool", "FindPatientId", condition="gout"),
     _of_clinic("The same for research", "tool", "FindPatientId", "research", condition="gout"),
     _of_clinic("A condition that no one has", "tool", "FindPatientId", condition="kuru"),
@@ -112,7 +110,6 @@ def rest(run):
 def mcp(run):
     with serving_all(run.homes) as servers:
         run.table("MCP", MCP, servers)
-        run.table("MCP", MCP_OF_CLINIC, servers, patients=1, repeats=1)
         _peaks(servers)
 
 

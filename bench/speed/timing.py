@@ -79,15 +79,16 @@ class Run:
     def _medians(self, feature, interfaces, patients, repeats):
         """The clinics take turns, so that a slow moment falls on both."""
         turns = []
-        for turn in range(patients):
+        for turn in range(patients if feature.of_one_patient else 1):
             number = next(self.patients)
             turns += [(name, number) for name in ("small", "large")[:: 1 if turn % 2 else -1]]
-        turns += [("long", clinic.LONG)] * feature.of_one_patient
-        for name in dict(turns) if repeats else ():
-            feature.prepare(interfaces[name], Patient.numbered(_WAKING_PATIENT))()
+        if feature.of_one_patient:
+            turns.append(("long", clinic.LONG))
+            for interface in interfaces.values() if repeats else ():
+                feature.prepare(interface, Patient.numbered(_WAKING_PATIENT))()
         first, again = defaultdict(list), defaultdict(list)
         for name, number in turns:
-            forget(self.homes[name], number)
+            forget(self.homes[name], number if feature.of_one_patient else None)
             call = feature.prepare(interfaces[name], Patient.numbered(number))
             first[name].append(milliseconds(call))
             again[name] += [milliseconds(call) for _ in range(repeats)]
