@@ -1,9 +1,17 @@
+import gc
+
 import pytest
 
 from tests.gateway import Gateway
 from tests.mocks.vendors import VENDORS, MockVendor
 from tests.stores import drop_databases
 from tests.ward import EVERYONE
+
+
+def pytest_collection_finish():
+    """As the command does. Each full collection would otherwise walk every module."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
 
 
 @pytest.fixture

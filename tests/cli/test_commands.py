@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -225,3 +226,8 @@ def test_a_graph_json_is_imported_asked_about_and_exported(open_gateway, claude,
         (tmp_path / "out" / "pdfs" / result["source_pdf"]).read_bytes(),
         result["source_page"],
     ) == (pdf, 2)
+
+
+def test_the_version_is_printed(tmp_path):
+    done = medgate(tmp_path, "--version")
+    assert (done.returncode, done.stdout) == (0, f"medgate {version('medgate')}\n")

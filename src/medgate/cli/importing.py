@@ -33,7 +33,6 @@ def import_records(
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole report.")] = False,
 ) -> None:
     """Import FHIR R4 JSON, a graph.json, or documents. Importing again is safe."""
-    from medgate.audit.event import Event
     from medgate.cli.search_wiring import index_new
     from medgate.cli.wiring import Site
 
@@ -43,7 +42,7 @@ def import_records(
     if charset and not are_documents:
         raise InvalidInputError("--charset needs --patient or --reference. FHIR JSON is Unicode.")
     site = Site()
-    site.audit.record(Event.by(site.administrator(), "store.import"))
+    site.record("store.import")
     if are_documents:
         report = _import_documents(site, source, patient, paths, charset)
     else:

@@ -3,6 +3,7 @@
 import gc
 import sys
 from io import TextIOWrapper
+from typing import Annotated
 
 import typer
 
@@ -24,7 +25,7 @@ from medgate.cli import (
     sources,
     users,
 )
-from medgate.cli.terminal import tell
+from medgate.cli.terminal import show, tell
 from medgate.errors import MedGateError, unforeseen
 
 app = typer.Typer(
@@ -55,6 +56,23 @@ app.add_typer(consent.emergencies, name="break-glass")
 app.add_typer(policy.app, name="policy")
 app.add_typer(policy.categories, name="categories")
 app.add_typer(export.graph, name="graph")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        show(f"medgate {version('medgate')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -93,7 +93,7 @@ def add(
         new = Connected(name, "synced" if synced else "live", settings.url, asdict(settings))
     site = Site()
     connections(site).add(site.tenant, new, replace)
-    _audit(site, "source.add")
+    site.record("source.add")
     tell(f"{name} is read live." if new.kind == "live" else f"Now run `medgate sync {name}`.")
 
 
@@ -116,7 +116,7 @@ def remove(name: Name) -> None:
     site = Site()
     kind = connections(site).named(site.tenant, name).kind
     connections(site).remove(site.tenant, name)
-    _audit(site, "source.remove")
+    site.record("source.remove")
     if kind == "synced":
         tell("The records that were synced stay, and no longer follow the server or its Consents.")
     if kind == "sql":
@@ -141,7 +141,7 @@ def sync(
     chosen = [one for one in chosen or registry.connected(site.tenant) if one.kind != "live"]
     if not chosen:
         raise InvalidInputError("There is nothing to sync. A live source needs none.")
-    _audit(site, "source.sync")
+    site.record("source.sync")
     failed = []
     for one in chosen:
         try:
@@ -194,9 +194,3 @@ def _pull(site: Site, one: Connected, run: Run, full: bool) -> Report:
         return sync_server(
             site.database, one, run, full, lambda count: status.update(f"Read {count:,} resources")
         )
-
-
-def _audit(site: Site, action: str) -> None:
-    from medgate.audit.event import Event
-
-    site.audit.record(Event.by(site.administrator(), action))

@@ -53,6 +53,12 @@ class Site:
         """Whoever runs the command line, acting in some role."""
         return Caller(self.tenant, ADMINISTRATOR, role, (purpose,), destination)
 
+    def record(self, action: str) -> None:
+        """Audit an act of the administrator's that concerns no one patient."""
+        from medgate.audit.event import Event
+
+        self.audit.record(Event.by(self.administrator(), action))
+
     @property
     def physician(self) -> Caller:
         return self.administrator("physician", "treatment")
