@@ -47,13 +47,15 @@ def bare(path, store):
 
 
 def medgate(path, store):
+    from medgate.cli.indexing import update_indexes
+    from medgate.cli.wiring import Site
     from medgate.ingest.importer import import_files
-    from medgate.store.database import Database
 
-    database = Database(store)
+    site = Site(store.parent, {})
     yield
-    report = import_files(database, "default", "files", [path])
+    report = import_files(site.database, site.tenant, "files", [path])
     assert report.added and not report.problems, report.problems
+    update_indexes(site, embed=True)
 
 
 def measure(method, path):

@@ -17,9 +17,12 @@ _KINDS: dict[str, Kind] = {"name": "PATIENT", "number": "MRN", "birth": "DATE"}
 
 
 class AmbiguousPatientError(MedGateError):
-    def __init__(self, problem: str, candidates: Sequence[Identity] = ()) -> None:
-        super().__init__(problem)
-        self.candidates = candidates
+    def __init__(self, doubt: str, candidates: Sequence[Identity] = ()) -> None:
+        advice = "Choose, and ask again with their patient_id."
+        if not candidates:
+            advice = "Or give the patient_id of the patient so far to go on with them."
+        super().__init__(f"{doubt} {advice}")
+        self.doubt, self.candidates = doubt, candidates
 
 
 @dataclass(frozen=True)
@@ -69,8 +72,7 @@ def bind(
     strangers = [one for one in mentions if not one.candidates and one.weight > Weight.BYSTANDER]
     if strangers and focus and not named:
         raise AmbiguousPatientError(
-            "This seems to be about another patient, and none fits. Check the name or number, "
-            "or give the patient_id of the patient so far to go on with them."
+            "This seems to be about another patient, and none fits. Check the name or number."
         )
     return Binding(
         list(dict.fromkeys(named)) or focus,
@@ -81,10 +83,8 @@ def bind(
 
 def _doubt(mention: Mention) -> str:
     if mention.contradictory:
-        problem = "The name, number and birth date do not all fit one patient"
-    else:
-        problem = "More than one patient fits" if len(mention.ids) > 1 else "No patient surely fits"
-    return f"{problem}. Choose, and ask again with their patient_id."
+        return "The name, number and birth date do not all fit one patient."
+    return "More than one patient fits." if len(mention.ids) > 1 else "No patient surely fits."
 
 
 def _marks(mention: Mention) -> Iterator[Span]:

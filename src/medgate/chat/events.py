@@ -121,6 +121,9 @@ class Failure(Told):
     content: str
     phase: Phase
     candidates: list[Candidate] = Field([], description="Ask again with one as `patient_id`.")
+    doubt: str | None = Field(
+        None, description="If `patient_id` would settle it: `content` without that advice."
+    )
 
 
 Event = (

@@ -91,7 +91,9 @@ class _Run:
                     yield event
         except AmbiguousPatientError as error:
             candidates = [events.Candidate.model_validate(vars(one)) for one in error.candidates]
-            yield events.Failure(content=str(error), phase=self.phase, candidates=candidates)
+            yield events.Failure(
+                content=str(error), phase=self.phase, candidates=candidates, doubt=error.doubt
+            )
         except MedGateError as error:
             yield events.Failure(content=str(error), phase=self.phase)
         except Exception as error:

@@ -33,11 +33,10 @@ def searcher(site: Site) -> Searcher:
 
 
 def indexer(site: Site, tenant: str) -> Indexer:
-    from medgate.cli.sources_wiring import charts
     from medgate.ingest.indexing import Indexer
 
     index = stored_index(site, tenant)
-    return Indexer(charts(site), index, _reader(site, index))
+    return Indexer(site.stored_charts, index, _reader(site, index))
 
 
 def stored_index(site: Site, tenant: str) -> StoredIndex:

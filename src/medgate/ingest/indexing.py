@@ -11,7 +11,7 @@ from medgate.search.embedding import Embedder
 from medgate.search.index import ChartIndex
 from medgate.search.passages import DOCUMENT_TYPES, Note, notes_of
 from medgate.search.reader import Reader
-from medgate.sources.interface import ChartSource
+from medgate.store.charts import StoredCharts
 from medgate.store.index import LIBRARY, Stamped, StoredIndex, digest_of
 from medgate.store.index_writer import ChartChangedError, ChartWriter, Derived
 
@@ -24,7 +24,7 @@ _ADDRESSES = ("content.attachment.url", "presentedForm.url", "content.url")
 
 @dataclass(frozen=True)
 class Indexer:
-    charts: ChartSource
+    charts: StoredCharts
     index: StoredIndex
     reader: Reader
 
@@ -71,7 +71,11 @@ class Indexer:
     def _documents_of(self, stamped: Stamped) -> Chart:
         """The chart without its other resources, which are slow to read and hold no notes."""
         tenant, wanted = self.index.tenant, stamped.patient_id or None
-        charts = [self.charts.chart(tenant, wanted)] if wanted else self.charts.library(tenant)
+        charts = (
+            [self.charts.part(tenant, wanted, DOCUMENT_TYPES)]
+            if wanted
+            else self.charts.library(tenant)
+        )
         for chart in charts:
             # The id of a record that was merged away gives its survivor's chart.
             if chart and (chart.source, chart.patient_id) == (stamped.source, wanted):

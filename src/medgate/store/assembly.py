@@ -26,11 +26,11 @@ _TYPES_WITH_DOCUMENTS = ("DocumentReference/", "DiagnosticReport/", "Media/", "B
 
 
 def patient_chart(
-    shelf: Shelf, patient_id: str, fhir_ids: Sequence[str], handle: str
+    shelf: Shelf, patient_id: str, fhir_ids: Sequence[str], handle: str, types: Collection[str] = ()
 ) -> Chart | None:
     """`fhir_ids` are the patient's own, then those of the records that were merged into it."""
     survivor, *replaced = keys = [f"Patient/{fhir_id}" for fhir_id in fhir_ids]
-    bodies = {row.key: row.body for row in own_records(shelf, keys)}
+    bodies = {row.key: row.body for row in own_records(shelf, keys, types)}
     if survivor not in bodies:
         return None
     parsed = _parsed(shelf, bodies, dict.fromkeys(replaced, survivor))
@@ -40,13 +40,15 @@ def patient_chart(
     return Chart(patient_id, shelf.source, handle, parsed, documents_of(shelf, list(parsed)))
 
 
-def own_records(shelf: Shelf, patient_keys: Collection[str]) -> list[Content]:
+def own_records(
+    shelf: Shelf, patient_keys: Collection[str], types: Collection[str] = ()
+) -> list[Content]:
     names = {
         *patient_keys,
         *(UUID_PREFIX + key.partition("/")[2] for key in patient_keys),
         *(row.alias for row in shelf.rows(aliases, patient_keys, "alias")),
     }
-    rows = shelf.owned(names)
+    rows = shelf.owned(names, types)
     # The index finds candidates. Only a subject that resolves to this very patient counts.
     subjects = resolve(shelf, {row.subject or "" for row in rows}.difference(patient_keys))
     own = {*patient_keys, *(subject for subject, key in subjects.items() if key in patient_keys)}

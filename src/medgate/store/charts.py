@@ -18,7 +18,7 @@ from medgate.store.assembly import library_chart, patient_chart
 from medgate.store.connection_tables import connections
 from medgate.store.database import Database, in_groups
 from medgate.store.overlay import OverlayShelf, Proof, Repositories
-from medgate.store.resolver import Shelf, resolve
+from medgate.store.resolver import AnyRow, Shelf, resolve
 from medgate.store.screening import screened
 from medgate.store.tables import imports, patient_terms, patients, resources, sources
 
@@ -146,14 +146,18 @@ class StoredCharts:
             if kept and kept.chart.incomplete == row.incomplete:
                 return kept.chart
             if not kept:
-                replaced = sorted(old.fhir_id for old in shelf.each(_MERGED_INTO, [row.fhir_id]))
-                if not (
-                    chart := patient_chart(shelf, row.id, [row.fhir_id, *replaced], row.handle)
-                ):
+                if not (chart := _assembled(shelf, row)):
                     return None
                 kept = _Kept(chart, row.revision, overlay.proof if overlay else None)
         chart = replace(kept.chart, incomplete=row.incomplete)
         return self._cache.keep(kept._replace(chart=chart)).chart
+
+    def part(self, tenant: str, patient_id: str, types: Collection[str]) -> Chart | None:
+        """The Patient and their records of some types, for indexing. It is never released."""
+        with self._database.reading() as connection:
+            row = connection.execute(_PATIENT, {"tenant": tenant, "id": patient_id}).first()
+            shelf = row and self._shelf(connection, tenant, row.source, row.is_overlay)
+            return _assembled(shelf, row, ["Patient", *types]) if row and shelf else None
 
     def chart_by_handle(self, tenant: str, public_handle: str) -> Chart | None:
         if len(public_handle) != HANDLE_PUBLIC_LENGTH:
@@ -270,3 +274,8 @@ def _linked_ids(shelf: Shelf, patient: Resource, replaced: list[str]) -> set[str
     named = [key.removeprefix("Patient/") for key in resolve(shelf, references).values()]
     terms = [link_term(shelf.source, f"Patient/{one}") for one in (patient["id"], *replaced)]
     return {row[0] for row in (*shelf.each(_BY_FHIR_ID, named), *shelf.each(_LINKING, terms))}
+
+
+def _assembled(shelf: Shelf, patient: AnyRow, types: Collection[str] = ()) -> Chart | None:
+    replaced = sorted(old.fhir_id for old in shelf.each(_MERGED_INTO, [patient.fhir_id]))
+    return patient_chart(shelf, patient.id, [patient.fhir_id, *replaced], patient.handle, types)

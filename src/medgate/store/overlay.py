@@ -17,7 +17,7 @@ from medgate.store.connection_tables import connections
 from medgate.store.connections import context_of
 from medgate.store.keyring import Keyring
 from medgate.store.resolver import Attached, Content, Shelf
-from medgate.store.tables import overlay_rows, resources
+from medgate.store.tables import overlay_rows
 
 
 class Repository(NamedTuple):
@@ -80,13 +80,14 @@ class OverlayShelf(Shelf):
     def contents(self, keys: Collection[str]) -> list[Content]:
         return [read.content for read in self._fetched(keys)]
 
-    def owned(self, names: Collection[str]) -> list[Content]:
-        keys = {row.key for row in self.matching(resources, "owner", names)}
+    def owned(self, names: Collection[str], types: Collection[str] = ()) -> list[Content]:
+        keys = {row.key for row in self._of_owners(names, types)}
         self.proof.fhir_ids = [name[8:] for name in names if name.startswith("Patient/")]
         for row in _added(self.repository, self.proof.fhir_ids):
             read = self._noted(row)
             self._read[read.content.key] = read
-            keys.add(read.content.key)
+            if not types or read.content.key.partition("/")[0] in types:
+                keys.add(read.content.key)
         return [
             content
             for content in self.contents(keys)

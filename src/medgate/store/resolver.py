@@ -48,9 +48,16 @@ class Shelf:
     def contents(self, keys: Collection[str]) -> list[Content]:
         return list(map(Content._make, self.rows(resources, keys, "subject", "body")))
 
-    def owned(self, names: Collection[str]) -> list[Content]:
+    def owned(self, names: Collection[str], types: Collection[str] = ()) -> list[Content]:
         """The records whose subject, without a server's address, is one of these."""
-        return list(map(Content._make, self.matching(resources, "owner", names, "subject", "body")))
+        return list(map(Content._make, self._of_owners(names, types, "subject", "body")))
+
+    def _of_owners(
+        self, names: Collection[str], types: Collection[str], *columns: str
+    ) -> Iterator[AnyRow]:
+        """No `types` means all."""
+        query = _matching(resources, "owner", columns)
+        return self.each(query.where(resources.c.type.in_(types)) if types else query, names)
 
     def attached(self, keys: Collection[str]) -> list[Attached]:
         """These records' attachments, each record's in order."""

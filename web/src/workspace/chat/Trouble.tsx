@@ -6,17 +6,14 @@ import { patientId } from "../place";
 import { askAgain } from "./conversation";
 import { eventsOf, type Turn } from "./turn";
 
-/** The server tells a program to send a `patient_id`. A person gets buttons for it. */
-const FOR_PROGRAMS = /(?:, or|\. Choose,)[^.]*patient_id[^.]*/;
-
 /** Why a question has no answer, and what to do about it. */
 export function Trouble({ turn, isLast }: { turn: Turn; isLast: boolean }) {
   const [failure] = eventsOf(turn, "error");
-  const problem = failure?.content.replace(FOR_PROGRAMS, "") ?? turn.refusal;
+  const problem = failure?.doubt ?? failure?.content ?? turn.refusal;
   if (failure?.candidates.length && isLast) {
     return <Chooser problem={problem} candidates={failure.candidates} />;
   }
-  const doubted = FOR_PROGRAMS.test(failure?.content ?? "") ? patientId.value : undefined;
+  const doubted = failure?.doubt ? patientId.value : undefined;
   const unanswered = turn.withheld
     ? "The record or a consent has changed since this was answered, so it is no longer shown."
     : "Stopped before the answer was complete.";
