@@ -18,7 +18,7 @@ demo: $(RUNTIME)
 install: $(RUNTIME)
 
 test: $(TOOLS) $(BUNDLE)
-	$(BIN)/pytest -q -n 4 --dist worksteal
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 lint: $(MODULES) $(TOOLS)
 	$(BIN)/ruff check .

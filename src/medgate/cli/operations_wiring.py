@@ -50,6 +50,9 @@ def run_server(application: Callable[[], FastAPI], host: str, port: int, workers
             workers=workers,
             log_config=logs.CONFIG,
             timeout_graceful_shutdown=load_settings().shutdown_seconds,
+            # Longer than clients and proxies keep an idle connection (5 to 60 s). If both ends
+            # gave up at once, a request sent at that moment would be reset.
+            timeout_keep_alive=75,
             **DISCREET,
         )
 
